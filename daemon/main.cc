@@ -14,6 +14,7 @@
 #include "services/base/descriptor.h"
 #include "services/base/log.h"
 #include "services/capture/capture_manager.h"
+#include "services/screenshots/shot_process.h"
 
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -88,6 +89,10 @@ absl::Status Run(const DaemonOptions& options) {
 }  // namespace perfowl
 
 int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == perfowl::kServeShots) {
+    perfowl::ServeShots();
+    return 0;
+  }
   const auto parsed = perfowl::ParseOptions(argc, argv);
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
   perfowl::SetUpProcess();

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <sys/types.h>
+#include <memory>
+
+#include "services/base/child_process.h"
 
 namespace perfowl {
 
@@ -8,12 +10,9 @@ namespace perfowl {
 class StayAwake {
  public:
   StayAwake();
-  StayAwake(const StayAwake&) = delete;
-  StayAwake& operator=(const StayAwake&) = delete;
-  ~StayAwake();
 
  private:
-  pid_t holder_ = 0;
+  std::unique_ptr<ChildProcess> holder_;
 };
 
 }  // namespace perfowl

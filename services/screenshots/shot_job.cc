@@ -1,26 +1,20 @@
 #include "services/screenshots/shot_job.h"
 
-#include <pthread.h>
-#include <sys/resource.h>
-
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <optional>
 #include <thread>
 
+#include "services/screenshots/shot_process.h"
+
 namespace perfowl {
 namespace {
 
-// The encoder's own thread inherits this.
-void LowerThreadPriority() {
-#ifdef __APPLE__
-  pthread_set_qos_class_self_np(QOS_CLASS_UTILITY, 0);
-#else
-  // Linux keeps a nice value for each thread.
-  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
-#endif
-}
+constexpr int kPicturesPerProcess = 1000;
+constexpr Duration kIdleLimit = 30s;
+// A picture takes some tenths of a second, but only of what a busy machine has to spare.
+constexpr Duration kPictureLimit = 120s;
 
 }  // namespace
 
@@ -28,9 +22,9 @@ struct ShotJob::State {
   State(std::string png, ShotFormat format, std::string previous)
       : png(std::move(png)), format(format), previous(std::move(previous)) {}
 
-  void Run() {
+  void Run(ShotProcess& process, const Deadline& deadline) {
     const SteadyTime began = SteadyNow();
-    absl::StatusOr<Shot> shot = MakeShot(png, format, previous);
+    absl::StatusOr<Shot> shot = process.Make(png, format, previous, deadline);
     const std::lock_guard lock(mutex);
     result = {std::move(shot), SteadyNow() - began};
     finished.notify_all();
@@ -47,11 +41,7 @@ struct ShotJob::State {
 class ShotJob::Worker {
  public:
   ~Worker() {
-    {
-      const std::lock_guard lock(mutex_);
-      ending_ = true;
-    }
-    changed_.notify_one();
+    ending_.Cancel();
     thread_.join();
   }
 
@@ -63,22 +53,31 @@ class ShotJob::Worker {
 
  private:
   void Run() {
-    LowerThreadPriority();
-    while (true) {
-      std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return ending_ || !waiting_.empty(); });
-      if (ending_) return;
-      const std::shared_ptr<State> job = waiting_.front().lock();
-      waiting_.pop_front();
-      lock.unlock();
-      if (job) job->Run();
+    ShotProcess process({OwnProgram(), kServeShots}, kPicturesPerProcess);
+    while (!ending_.cancelled()) {
+      if (const std::shared_ptr<State> job = Next()) {
+        job->Run(process, Deadline::In(kPictureLimit, ending_));
+      } else {
+        process.Rest();
+      }
     }
+  }
+
+  // Null if none comes for a while.
+  std::shared_ptr<State> Next() {
+    std::shared_ptr<State> job;
+    const auto take = [&] {
+      for (; !job && !waiting_.empty(); waiting_.pop_front()) job = waiting_.front().lock();
+      return job != nullptr;
+    };
+    Deadline::In(kIdleLimit, ending_).WaitUntil(mutex_, changed_, take).IgnoreError();
+    return job;
   }
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<std::weak_ptr<State>> waiting_;
-  bool ending_ = false;
+  const Cancellation ending_;
   std::thread thread_{&Worker::Run, this};
 };
 

@@ -8,9 +8,9 @@
 
 namespace perfowl {
 
-// One MakeShot on the process's one encoding thread, which runs at low priority. Jobs are served
-// in turn. A source holds at most one and asks its phone for nothing meanwhile, so pictures never
-// pile up and every phone gets its share.
+// One picture for the daemon's one ShotProcess. Jobs are served in turn. A source holds at most one
+// and asks its phone for nothing meanwhile, so pictures never pile up and every phone gets its
+// share.
 class ShotJob {
  public:
   struct Result {

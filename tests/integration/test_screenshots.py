@@ -1,7 +1,11 @@
 """Screenshots, from the simulator's PNGs to the files on disk and the API's JPEGs."""
 
 import io
+import os
 import re
+import select
+import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +15,7 @@ from support.programs import wait_until
 from support.reflection import Reflected
 from support.simulator import APP
 from support.truth import assert_equals_truth
+from support.usage import children_of, usage_of
 
 SHOT = "ios.screenshot"
 FOOTPRINT = "ios.process.memory.footprint"
@@ -155,9 +160,30 @@ def test_bad_pictures_are_counted_and_the_next_is_taken(rig):
     assert len(source(report, "screenshots")["unknown_shapes"]) == 4
     assert report["status"] == "complete", report["partial_reasons"]
     assert_equals_truth(simulator, daemon, report, "sysmontap")
-    status = Path(f"/proc/{daemon.process.pid}/status")
-    if status.exists():  # The declared sides would take 10 GiB.
-        assert int(re.search(r"VmHWM:\s*(\d+)", status.read_text())[1]) < 1 << 20
+    if sys.platform == "linux":  # The declared sides would take 10 GiB.
+        (encoder,) = children_of(daemon.process.pid)
+        status = Path(f"/proc/{encoder}/status").read_text()
+        assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) < 1 << 20
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+def test_the_encoder_holds_no_connection_is_replaced_and_ends_with_the_daemon(rig):
+    _, daemon = rig("ios=16.4")
+    session = start(daemon)
+    daemon.wait_for_values(session, SHOT)
+    (first,) = children_of(daemon.process.pid)
+    assert usage_of(first).descriptors == 3
+    os.kill(first, signal.SIGKILL)
+    saved = len(files_of(daemon))
+    wait_until(lambda: len(files_of(daemon)) > saved + 1, "pictures from the next encoder")
+    (second,) = children_of(daemon.process.pid)
+    report = daemon.json("stop", session)
+    assert (report["status"], report["screenshots"]["failed"]) == ("complete", 1)
+
+    ended = os.pidfd_open(second)
+    daemon.process.kill()
+    assert select.select([ended], [], [], 30)[0]
+    os.close(ended)
 
 
 def test_ten_phones_skip_beats_say_so_and_lose_no_metric(rig):

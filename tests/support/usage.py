@@ -1,5 +1,6 @@
 """What a process uses, from Linux's /proc."""
 
+import contextlib
 import ctypes
 import time
 from dataclasses import dataclass
@@ -29,3 +30,12 @@ def usage_of(pid: int) -> Usage:
         threads=int(status["Threads"]),
         descriptors=len(list((folder / "fd").iterdir())),
     )
+
+
+def children_of(pid: int) -> list[int]:
+    children = []
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):
+            if f"\nPPid:\t{pid}\n" in status.read_text():
+                children.append(int(status.parent.name))
+    return children

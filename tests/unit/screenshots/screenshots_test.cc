@@ -1,12 +1,14 @@
 #include <zlib.h>
 
 #include <array>
+#include <csignal>
+#include <filesystem>
 #include <random>
 
 #include "core/base/error.h"
 #include "services/screenshots/codecs.h"
 #include "services/screenshots/session_screenshots.h"
-#include "services/screenshots/shot_job.h"
+#include "services/screenshots/shot_process.h"
 #include "tests/unit/support/catch.h"
 
 namespace perfowl::screenshots {
@@ -158,15 +160,41 @@ TEST_CASE("A PNG is used only if all of it is sound") {
 TEST_CASE("Equal pixels are not encoded again, whatever else is in their file") {
   const Shot first = MakeShot(Png().File(), ShotFormat::kJpeg, "").value();
   const Png dated{.other_chunks = Chunk("tEXt", std::string("Time\0now", 8))};
-  ShotJob same(dated.File(), ShotFormat::kJpeg, first.fingerprint);
-  {
-    const ShotJob abandoned(Png().File(), ShotFormat::kJpeg, "");
-  }
-  ShotJob other(Png{120, 202}.File(), ShotFormat::kPreviewOnly, first.fingerprint);
-  const Shot& unchanged = same.Wait(Deadline::In(60s))->shot.value();
-  const Shot& changed = other.Wait(Deadline::In(60s))->shot.value();
+  const Shot unchanged = MakeShot(dated.File(), ShotFormat::kJpeg, first.fingerprint).value();
+  const Shot changed =
+      MakeShot(Png{120, 202}.File(), ShotFormat::kPreviewOnly, first.fingerprint).value();
   CHECK((unchanged.file.empty() && unchanged.preview.empty()));
   CHECK((changed.file.empty() && !changed.preview.empty()));
+}
+
+TEST_CASE("The encoding process is replaced after its share of pictures, a crash or a hang") {
+  const auto daemon = std::filesystem::canonical(OwnProgram()).parent_path() / "../bin/perfowld";
+  ShotProcess encoder({daemon, kServeShots}, 3);
+  const auto make = [&](const std::string& png, Duration limit = 60s) {
+    return encoder.Make(png, ShotFormat::kJpeg, "", Deadline::In(limit));
+  };
+  const std::string png = Png().File();
+  const Shot expected = MakeShot(png, ShotFormat::kJpeg, "").value();
+  const Shot shot = make(png).value();
+  CHECK((shot.file == expected.file && shot.preview == expected.preview));
+  const pid_t first = encoder.process()->pid();
+
+  SECTION("its share") {
+    CHECK(CauseOf(make("no PNG").status()) ==
+          CauseOf(MakeShot("no PNG", ShotFormat::kJpeg, "").status()));
+    CHECK(encoder.process()->pid() == first);
+    CHECK(encoder.Make(png, ShotFormat::kJpeg, shot.fingerprint, Deadline::In(60s))->file.empty());
+  }
+  SECTION("a crash") {
+    kill(first, SIGKILL);
+    CHECK(CauseOf(make(png).status()) == "The picture was not encoded: its process ended.");
+  }
+  SECTION("a hang") {
+    kill(first, SIGSTOP);
+    CHECK(CauseOf(make(png, 1ms).status()) == "The picture was not encoded: it took too long.");
+  }
+  CHECK(kill(first, 0) != 0);
+  CHECK(make(png).value().file == expected.file);
 }
 
 TEST_CASE("Previews are bounded in number and in bytes, and the oldest go first") {

@@ -1,0 +1,125 @@
+#include "services/screenshots/shot_process.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+#include "services/screenshots/picture.h"
+
+namespace perfowl {
+namespace {
+
+// A request is the PNG, the format's number and the previous fingerprint. A reply is a Shot's three
+// fields and a fault, which is empty if there is none. Each field follows its size, in four bytes.
+constexpr uint32_t kLargestField = uint32_t{64} << 20;
+
+// Calls `transfer`, which is a send or a receive of the rest of `size` bytes, until none are left.
+template <typename Transfer>
+absl::Status Repeat(int socket, short event, size_t size, const Deadline& deadline,
+                    Transfer transfer) {
+  for (size_t done = 0; done < size;) {
+    const ssize_t count = transfer(done);
+    if (count > 0) {
+      done += count;
+    } else if (count < 0 && errno == EAGAIN) {
+      if (!deadline.WaitFor(socket, event).ok()) return absl::AbortedError("it took too long");
+    } else if (count == 0 || errno != EINTR) {
+      return absl::UnavailableError("its process ended");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Send(int socket, std::initializer_list<std::string_view> fields,
+                  const Deadline& deadline) {
+  for (const std::string_view field : fields) {
+    std::string size;
+    AppendLe(size, static_cast<uint32_t>(field.size()));
+    for (const std::string_view bytes : {std::string_view(size), field}) {
+      RETURN_IF_ERROR(Repeat(socket, POLLOUT, bytes.size(), deadline, [&](size_t done) {
+        return send(socket, &bytes[done], bytes.size() - done, MSG_NOSIGNAL);
+      }));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Receive(int socket, std::initializer_list<std::string*> fields,
+                     const Deadline& deadline) {
+  const auto fill = [&](std::string& bytes, size_t size) {
+    bytes.resize(size);
+    return Repeat(socket, POLLIN, size, deadline,
+                  [&](size_t done) { return recv(socket, &bytes[done], size - done, 0); });
+  };
+  for (std::string* const field : fields) {
+    RETURN_IF_ERROR(fill(*field, sizeof(uint32_t)));
+    const auto size = LoadLe<uint32_t>(field->data());
+    if (size > kLargestField) return absl::DataLossError("its process sent too much");
+    RETURN_IF_ERROR(fill(*field, size));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void ServeShots() {
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
+  // A terminal or a service manager signals the whole group, and the daemon still has to seal.
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
+  // This end of the socket blocks, so the deadline is never looked at.
+  const Deadline none = Deadline::In(0s);
+  std::string png;
+  std::string format;
+  std::string previous;
+  while (Receive(STDIN_FILENO, {&png, &format, &previous}, none).ok()) {
+    absl::StatusOr<Shot> made = MakeShot(png, static_cast<ShotFormat>(format[0]), previous);
+    const std::string fault = made.ok() ? "" : CauseOf(made.status());
+    const Shot shot = std::move(made).value_or(Shot());
+    Send(STDIN_FILENO, {shot.fingerprint, shot.preview, shot.file, fault}, none)
+        .IgnoreError();
+  }
+}
+
+absl::Status ShotProcess::Start() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) {
+    return absl::ErrnoToStatus(errno, "socketpair");
+  }
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  MakeNonBlocking(socket_.get());
+  ASSIGN_OR_RETURN(process_, ChildProcess::Start(command_, theirs.get()));
+  pictures_left_ = pictures_per_process_;
+  return absl::OkStatus();
+}
+
+void ShotProcess::Rest() {
+  process_.reset();
+  socket_ = {};
+}
+
+absl::StatusOr<Shot> ShotProcess::Make(std::string_view png, ShotFormat format,
+                                       std::string_view previous, const Deadline& deadline) {
+  const std::string number(1, static_cast<char>(format));
+  Shot shot;
+  std::string fault;
+  absl::Status status = process_ ? absl::OkStatus() : Start();
+  if (status.ok()) status = Send(socket_.get(), {png, number, previous}, deadline);
+  if (status.ok()) {
+    status =
+        Receive(socket_.get(), {&shot.fingerprint, &shot.preview, &shot.file, &fault}, deadline);
+  }
+  if (!status.ok() || --pictures_left_ == 0) Rest();
+  if (!status.ok()) return screenshots::BadPicture("was not encoded: " + CauseOf(status));
+  if (!fault.empty()) return Error(absl::StatusCode::kDataLoss, "bad-picture", fault, "");
+  return shot;
+}
+
+}  // namespace perfowl
