@@ -15,6 +15,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-unused-pa
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these falsely inside std::string and std::optional.
   add_compile_options(-Wno-array-bounds -Wno-maybe-uninitialized -Wno-restrict -Wno-stringop-overflow)
+else()
+  # A replay must give the same values on every machine. In standard mode, GCC fuses nothing anyway.
+  add_compile_options(-ffp-contract=off)
 endif()
 
 set(PERFOWL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
@@ -24,6 +27,9 @@ if(PERFOWL_SANITIZE)
   add_compile_options(-fsanitize=${PERFOWL_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PERFOWL_SANITIZE})
+  if(PERFOWL_SANITIZE MATCHES "fuzzer")
+    add_compile_options(-O2)
+  endif()
 endif()
 
 find_program(CCACHE ccache)

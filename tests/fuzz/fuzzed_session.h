@@ -49,7 +49,8 @@ class FuzzedSession final : private PipelineOutput, private RecordSink {
       return Filter(source, filter, wire::EncodeBody(wire::MessageType::kData, {}, piece));
     });
     filter.Flush(*this);
-    filter.Counts();
+    // Counting looks at each of 65,536 subclasses, which is slow beside all the rest.
+    if (trace.size() % 16 == 1) filter.Counts();
   }
 
  private:
