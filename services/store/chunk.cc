@@ -23,7 +23,7 @@ bool HasValue(const Sample& row) { return std::isfinite(row.value); }
 bool HasValue(const Bucket& row) { return row.count > 0; }
 
 template <typename Row>
-std::string Encode(std::span<const Row> rows) {
+std::string Encode(std::span<const Row> rows, uint32_t seed) {
   std::string bytes(rows.size() * kRowSize<Row>, '\0');
   char* at = bytes.data();
   const auto put = [&](const auto& field) {
@@ -31,16 +31,16 @@ std::string Encode(std::span<const Row> rows) {
     at += sizeof field;
   };
   for (Row row : rows) std::apply([&](auto&... fields) { (put(fields), ...); }, FieldsOf(row));
-  AppendLe(bytes, wire::Crc32(bytes));
+  AppendLe(bytes, wire::Crc32(bytes, seed));
   return bytes;
 }
 
 template <typename Row>
-absl::StatusOr<std::vector<Row>> Decode(std::string_view bytes) {
+absl::StatusOr<std::vector<Row>> Decode(std::string_view bytes, uint32_t seed) {
   const auto damaged = [] { return Damaged("Some of the session's stored samples are damaged."); };
   if (bytes.size() % kRowSize<Row> != sizeof(uint32_t)) return damaged();
   const size_t size = bytes.size() - sizeof(uint32_t);
-  if (wire::Crc32(bytes.substr(0, size)) != LoadLe<uint32_t>(&bytes[size])) return damaged();
+  if (wire::Crc32(bytes.substr(0, size), seed) != LoadLe<uint32_t>(&bytes[size])) return damaged();
 
   std::vector<Row> rows(size / kRowSize<Row>);
   const char* at = bytes.data();
@@ -104,14 +104,18 @@ std::vector<Level> LevelsOf(std::span<const Sample> samples) {
   return levels;
 }
 
-std::string EncodeSamples(std::span<const Sample> samples) { return Encode(samples); }
-std::string EncodeBuckets(std::span<const Bucket> buckets) { return Encode(buckets); }
-
-absl::StatusOr<std::vector<Sample>> DecodeSamples(std::string_view bytes) {
-  return Decode<Sample>(bytes);
+std::string EncodeSamples(std::span<const Sample> samples, uint32_t seed) {
+  return Encode(samples, seed);
 }
-absl::StatusOr<std::vector<Bucket>> DecodeBuckets(std::string_view bytes) {
-  return Decode<Bucket>(bytes);
+std::string EncodeBuckets(std::span<const Bucket> buckets, uint32_t seed) {
+  return Encode(buckets, seed);
+}
+
+absl::StatusOr<std::vector<Sample>> DecodeSamples(std::string_view bytes, uint32_t seed) {
+  return Decode<Sample>(bytes, seed);
+}
+absl::StatusOr<std::vector<Bucket>> DecodeBuckets(std::string_view bytes, uint32_t seed) {
+  return Decode<Bucket>(bytes, seed);
 }
 
 }  // namespace perfowl

@@ -24,10 +24,11 @@ struct Level {
 // The levels of `samples`, which are in order, that are much smaller than the next finer one.
 std::vector<Level> LevelsOf(std::span<const Sample> samples);
 
-std::string EncodeSamples(std::span<const Sample> samples);
-std::string EncodeBuckets(std::span<const Bucket> buckets);
+// `seed` begins the checksum, so that one chunk's bytes cannot pass for another's.
+std::string EncodeSamples(std::span<const Sample> samples, uint32_t seed);
+std::string EncodeBuckets(std::span<const Bucket> buckets, uint32_t seed);
 // `bytes` is untrusted. Each fails with "session-damaged".
-absl::StatusOr<std::vector<Sample>> DecodeSamples(std::string_view bytes);
-absl::StatusOr<std::vector<Bucket>> DecodeBuckets(std::string_view bytes);
+absl::StatusOr<std::vector<Sample>> DecodeSamples(std::string_view bytes, uint32_t seed);
+absl::StatusOr<std::vector<Bucket>> DecodeBuckets(std::string_view bytes, uint32_t seed);
 
 }  // namespace perfowl

@@ -1,9 +1,12 @@
 #include "services/store/session_database.h"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 #include <set>
 #include <utility>
 
+#include "core/base/bytes.h"
 #include "core/base/error.h"
 #include "core/base/text.h"
 #include "services/store/files.h"
@@ -12,13 +15,12 @@
 namespace perfowl {
 namespace {
 
-constexpr int64_t kVersion = 1;
 constexpr char kSchema[] = R"(
   BEGIN;
-  PRAGMA user_version = 1;
+  PRAGMA user_version = 2;
   CREATE TABLE chunks (
     metric TEXT, key TEXT, id INTEGER, first_ns INTEGER, last_ns INTEGER, count INTEGER,
-    levels INTEGER, raw_sequence INTEGER, PRIMARY KEY (metric, key, id)) WITHOUT ROWID;
+    levels INTEGER, raw_sequence INTEGER, crc INTEGER, PRIMARY KEY (metric, key, id)) WITHOUT ROWID;
   CREATE TABLE samples (id INTEGER PRIMARY KEY, data BLOB);
   CREATE TABLE levels (id INTEGER PRIMARY KEY, data BLOB);
   CREATE TABLE screenshots (time_ns INTEGER, file TEXT, bytes INTEGER, sha256 TEXT);
@@ -35,6 +37,12 @@ int64_t Nanoseconds(SessionTime time) { return time.time_since_epoch().count(); 
 
 SessionTime TimeOf(int64_t nanoseconds) {
   return std::clamp(SessionTime(Duration(nanoseconds)), SessionTime(), wire::kLatestTime);
+}
+
+int64_t RowCrc(std::string_view metric, std::string_view key, std::array<int64_t, 5> numbers) {
+  std::string bytes = std::string(metric).append(key);
+  for (const int64_t number : numbers) AppendLe(bytes, number);
+  return wire::Crc32(bytes);
 }
 
 ChunkRef InMemory(std::vector<Sample> samples) {
@@ -92,7 +100,7 @@ absl::Status SessionDatabase::Create(FileSystem& files) {
 absl::Status SessionDatabase::Commit(uint64_t checkpoint) {
   const std::scoped_lock file_lock(file_mutex_);
   std::unique_lock memory_lock(memory_mutex_);
-  const std::vector<FullChunk> chunks(
+  std::vector<FullChunk> chunks(
       full_.begin(), std::ranges::upper_bound(full_, checkpoint, {}, &FullChunk::sequence));
   if (chunks.empty() && screenshots_.size() < (finished_ ? 1 : kScreenshotBatch)) {
     return absl::OkStatus();
@@ -101,7 +109,7 @@ absl::Status SessionDatabase::Commit(uint64_t checkpoint) {
   memory_lock.unlock();
 
   RETURN_IF_ERROR(file_->Transact([&] {
-    for (const FullChunk& chunk : chunks) RETURN_IF_ERROR(Insert(chunk));
+    for (FullChunk& chunk : chunks) RETURN_IF_ERROR(Insert(chunk));
     for (const SavedScreenshot& shot : screenshots) {
       RETURN_IF_ERROR(file_->Run(
           "INSERT INTO screenshots VALUES (?, ?, ?, ?)",
@@ -111,52 +119,89 @@ absl::Status SessionDatabase::Commit(uint64_t checkpoint) {
   }));
 
   memory_lock.lock();
+  for (const FullChunk& full : chunks) written_[full.id].emplace_back(full.chunk).in_memory.reset();
   full_.erase(full_.begin(), full_.begin() + std::ssize(chunks));
   screenshots_.erase(screenshots_.begin(), screenshots_.begin() + std::ssize(screenshots));
   return absl::OkStatus();
 }
 
-absl::Status SessionDatabase::Insert(const FullChunk& full) {
-  const ChunkRef& chunk = full.chunk;
+absl::Status SessionDatabase::Insert(FullChunk& full) {
+  ChunkRef& chunk = full.chunk;
   RETURN_IF_ERROR(file_->Run("INSERT INTO samples VALUES (?, ?)",
-                             {chunk.id, Sqlite::Blob{EncodeSamples(*chunk.in_memory)}}));
+                             {chunk.id, Sqlite::Blob{EncodeSamples(*chunk.in_memory, chunk.id)}}));
   int64_t levels = 0;
   for (const Level& level : LevelsOf(*chunk.in_memory)) {
     levels |= int64_t{1} << level.number;
-    RETURN_IF_ERROR(
-        file_->Run("INSERT INTO levels VALUES (?, ?)",
-                   {LevelId(chunk, level.number), Sqlite::Blob{EncodeBuckets(level.buckets)}}));
+    const int64_t id = LevelId(chunk, level.number);
+    RETURN_IF_ERROR(file_->Run("INSERT INTO levels VALUES (?, ?)",
+                               {id, Sqlite::Blob{EncodeBuckets(level.buckets, id)}}));
   }
-  return file_->Run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    {RowOf(full.id.metric).id, full.id.key, chunk.id, Nanoseconds(chunk.first),
-                     Nanoseconds(chunk.last), static_cast<int64_t>(chunk.count), levels,
-                     static_cast<int64_t>(full.sequence)});
+  chunk.levels = levels;
+  const std::string_view metric = RowOf(full.id.metric).id;
+  const int64_t first = Nanoseconds(chunk.first);
+  const int64_t last = Nanoseconds(chunk.last);
+  const auto count = static_cast<int64_t>(chunk.count);
+  return file_->Run("INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    {metric, full.id.key, chunk.id, first, last, count, levels,
+                     static_cast<int64_t>(full.sequence),
+                     RowCrc(metric, full.id.key, {chunk.id, first, last, count, levels})});
+}
+
+absl::Status SessionDatabase::OpenForReading() {
+  if (file_ || mode_ != Mode::kRead) return absl::OkStatus();
+  ASSIGN_OR_RETURN(auto file, Sqlite::Open(path_, /*writable=*/false));
+  ASSIGN_OR_RETURN(version_, file->Version());
+  if (version_ == 0) return Damaged("The session's database is empty.");
+  if (version_ < 1 || version_ > kVersion) {
+    return wire::UnknownVersion("session's database", version_, kVersion);
+  }
+  file_ = std::move(file);
+  return absl::OkStatus();
+}
+
+absl::Status SessionDatabase::LoadIndex() {
+  if (mode_ != Mode::kRead) return absl::OkStatus();
+  const std::scoped_lock file_lock(file_mutex_);
+  if (index_loaded_) return absl::OkStatus();
+  bool sound = true;
+  std::vector<int64_t> ids;
+  Index index;
+  RETURN_IF_ERROR(Query("SELECT * FROM chunks", {}, [&](const Sqlite::Row& row) {
+    const std::array numbers{row.Integer(2), row.Integer(3), row.Integer(4), row.Integer(5),
+                             row.Integer(6)};
+    sound &= version_ == 1 || RowCrc(row.Bytes(0), row.Bytes(1), numbers) == row.Integer(8);
+    const auto [id, first, last, count, levels] = numbers;
+    ids.push_back(id);
+    // A metric of another release stays in its report, but has no row to be served by.
+    if (const auto metric = FindMetric(row.Bytes(0))) {
+      index[{*metric, ValidUtf8(row.Bytes(1))}].push_back({TimeOf(first), TimeOf(last),
+                                                           std::min<size_t>(count, kChunkSamples),
+                                                           id, static_cast<uint32_t>(levels)});
+    }
+    return absl::OkStatus();
+  }));
+  // Chunks are numbered from 1, with none left out.
+  std::ranges::sort(ids);
+  for (int64_t expected = 1; const int64_t id : ids) sound &= id == expected++;
+  if (!sound) return Damaged("The index of the session's samples is damaged.");
+  index_loaded_ = true;
+  const std::scoped_lock memory_lock(memory_mutex_);
+  written_ = std::move(index);
+  return absl::OkStatus();
 }
 
 absl::Status SessionDatabase::Query(const char* sql,
                                     std::initializer_list<Sqlite::Argument> arguments,
                                     const Sqlite::OnRow& on_row) {
-  if (!file_ && mode_ == Mode::kRead) {
-    ASSIGN_OR_RETURN(auto file, Sqlite::Open(path_, /*writable=*/false));
-    ASSIGN_OR_RETURN(const int64_t version, file->Version());
-    if (version == 0) return Damaged("The session's database is empty.");
-    if (version != kVersion) return wire::UnknownVersion("session's database", version, kVersion);
-    file_ = std::move(file);
-  }
+  RETURN_IF_ERROR(OpenForReading());
   return file_ ? file_->Run(sql, arguments, on_row) : absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<SeriesId>> SessionDatabase::SeriesIds() {
-  const std::scoped_lock file_lock(file_mutex_);
-  std::set<SeriesId> ids;
-  RETURN_IF_ERROR(Query("SELECT DISTINCT metric, key FROM chunks", {}, [&](const Sqlite::Row& row) {
-    // A metric of another release stays in its report, but has no row to be served by.
-    if (const auto metric = FindMetric(row.Bytes(0))) {
-      ids.insert({*metric, ValidUtf8(row.Bytes(1))});
-    }
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(LoadIndex());
   const std::scoped_lock memory_lock(memory_mutex_);
+  std::set<SeriesId> ids;
+  for (const auto& [id, chunks] : written_) ids.insert(id);
   for (const FullChunk& full : full_) ids.insert(full.id);
   for (const OpenChunk& open : open_) {
     if (!open.samples.empty()) ids.insert(open.id);
@@ -166,19 +211,14 @@ absl::StatusOr<std::vector<SeriesId>> SessionDatabase::SeriesIds() {
 
 absl::StatusOr<std::vector<ChunkRef>> SessionDatabase::Chunks(const SeriesId& id, SessionTime from,
                                                               SessionTime to) {
-  const std::scoped_lock file_lock(file_mutex_);
-  std::vector<ChunkRef> chunks;
-  RETURN_IF_ERROR(
-      Query("SELECT first_ns, last_ns, count, id, levels FROM chunks"
-            " WHERE metric = ? AND key = ? AND last_ns >= ? AND first_ns < ? ORDER BY id",
-            {RowOf(id.metric).id, id.key, Nanoseconds(from), Nanoseconds(to)},
-            [&](const Sqlite::Row& row) {
-              chunks.push_back({TimeOf(row.Integer(0)), TimeOf(row.Integer(1)),
-                                std::min<size_t>(row.Integer(2), kChunkSamples), row.Integer(3),
-                                static_cast<uint32_t>(row.Integer(4))});
-              return absl::OkStatus();
-            }));
+  RETURN_IF_ERROR(LoadIndex());
   const std::scoped_lock memory_lock(memory_mutex_);
+  std::vector<ChunkRef> chunks;
+  if (const auto found = written_.find(id); found != written_.end()) {
+    std::ranges::copy_if(found->second, std::back_inserter(chunks), [&](const ChunkRef& chunk) {
+      return chunk.last >= from && chunk.first < to;
+    });
+  }
   for (const FullChunk& full : full_) {
     if (full.id == id) chunks.push_back(full.chunk);
   }
@@ -190,11 +230,12 @@ absl::StatusOr<std::vector<ChunkRef>> SessionDatabase::Chunks(const SeriesId& id
 
 template <typename Row>
 absl::StatusOr<std::vector<Row>> SessionDatabase::Load(
-    const char* sql, int64_t id, absl::StatusOr<std::vector<Row>> (*decode)(std::string_view)) {
+    const char* sql, int64_t id,
+    absl::StatusOr<std::vector<Row>> (*decode)(std::string_view, uint32_t)) {
   const std::scoped_lock lock(file_mutex_);
   std::optional<absl::StatusOr<std::vector<Row>>> rows;
   RETURN_IF_ERROR(Query(sql, {id}, [&](const Sqlite::Row& row) {
-    rows = decode(row.Bytes(0));
+    rows = decode(row.Bytes(0), version_ == 1 ? 0 : id);
     return absl::OkStatus();
   }));
   if (!rows) return Damaged("Some of the session's stored samples are missing.");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -58,6 +59,9 @@ class SessionDatabase : public std::enable_shared_from_this<SessionDatabase> {
   absl::StatusOr<std::vector<SavedScreenshot>> Screenshots(std::optional<SessionTime> near = {});
 
  private:
+  // Version 1 has no checksum of a chunk's row, and seeds none.
+  static constexpr int64_t kVersion = 2;
+
   struct OpenChunk {
     SeriesId id;
     std::vector<Sample> samples;
@@ -68,14 +72,21 @@ class SessionDatabase : public std::enable_shared_from_this<SessionDatabase> {
     uint64_t sequence = 0;
   };
 
+  using Index = std::map<SeriesId, std::vector<ChunkRef>>;
+
   void Close(OpenChunk& open, uint64_t sequence);
-  absl::Status Insert(const FullChunk& full);
+  // Also notes which levels it has stored.
+  absl::Status Insert(FullChunk& full);
+  absl::Status OpenForReading();
+  // Reads and checks every row of the chunks' table, since a search would pass over a damaged one.
+  absl::Status LoadIndex();
   // Finds no row before the file is created.
   absl::Status Query(const char* sql, std::initializer_list<Sqlite::Argument> arguments,
                      const Sqlite::OnRow& on_row);
   template <typename Row>
-  absl::StatusOr<std::vector<Row>> Load(
-      const char* sql, int64_t id, absl::StatusOr<std::vector<Row>> (*decode)(std::string_view));
+  absl::StatusOr<std::vector<Row>> Load(const char* sql, int64_t id,
+                                        absl::StatusOr<std::vector<Row>> (*decode)(std::string_view,
+                                                                                   uint32_t));
 
   const std::string path_;
   const Mode mode_;
@@ -83,11 +94,14 @@ class SessionDatabase : public std::enable_shared_from_this<SessionDatabase> {
   // Taken before memory_mutex_, by whoever needs both.
   std::mutex file_mutex_;
   std::unique_ptr<Sqlite> file_;
+  int64_t version_ = kVersion;
+  bool index_loaded_ = false;
 
   // Never held while waiting on the disk.
   std::mutex memory_mutex_;
   std::vector<OpenChunk> open_;
   std::deque<FullChunk> full_;
+  Index written_;
   std::deque<SavedScreenshot> screenshots_;
   int64_t last_chunk_id_ = 0;
   bool finished_ = false;
