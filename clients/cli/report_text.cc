@@ -122,7 +122,12 @@ void PrintHitches(const v1::Report& report) {
   if (report.hitches().empty()) return;
   std::vector<v1::Hitch> hitches(report.hitches().begin(), report.hitches().end());
   std::ranges::stable_sort(hitches, std::greater(), &v1::Hitch::duration_ms);
-  PrintHeading(absl::StrFormat("Hitches (%d), longest first", hitches.size()));
+  const auto& counts = report.frames().diagnostics();
+  const double all = counts.contains("hitches") ? counts.at("hitches") : 0;
+  PrintHeading(
+      all > static_cast<double>(hitches.size())
+          ? absl::StrFormat("Hitches (the first %d of %.0f), longest first", hitches.size(), all)
+          : absl::StrFormat("Hitches (%d), longest first", hitches.size()));
   hitches.resize(std::min(hitches.size(), kMostListed));
   for (const v1::Hitch& hitch : hitches) {
     Print(absl::StrFormat("  %8.2f s  %7.1f ms  %s", hitch.start_s(), hitch.duration_ms(),

@@ -34,7 +34,7 @@ std::string Columns(gate::Table table) {
 }
 
 std::string Ending(v1::Verdict verdict, bool simulated) {
-  std::string text = simulated ? std::string(gate::kSimulatedNote) + "\n" : "";
+  std::string text = simulated ? absl::StrFormat("%s\n", gate::kSimulatedNote) : "";
   if (verdict != v1::VERDICT_UNSPECIFIED) text += "Verdict: " + WordOf(verdict) + "\n";
   return text;
 }

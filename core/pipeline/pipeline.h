@@ -59,8 +59,11 @@ class Pipeline final : private DeriverSink {
   // The sources that the selected metrics consume.
   const SourceSet& sources() const { return sources_; }
   const SourceAccount& AccountOf(SourceId source) const;
-  // In order of time after Finish.
+  // In order of time after Finish. Any frame can be a hitch, a commit stall, a gap or a freeze, so
+  // only the first kMostFrameEvents of each are listed. The series and the frames' counts have all.
+  static constexpr uint32_t kMostFrameEvents = 50'000;
   const std::vector<TimelineEvent>& events() const { return events_; }
+  bool left_out_events() const { return left_out_events_; }
   // Empty if the session is complete.
   const std::vector<std::string>& partial_reasons() const { return partial_reasons_; }
   // The copy of the app that ran last, if it is not the one that was there at Start.
@@ -144,6 +147,8 @@ class Pipeline final : private DeriverSink {
   std::optional<OpenGap> gap_;
   std::vector<std::pair<SessionTime, SessionTime>> gaps_;  // Closed gaps of the whole phone.
   std::vector<TimelineEvent> events_;
+  std::map<EventKind, uint64_t> frame_events_;
+  bool left_out_events_ = false;
   std::vector<std::string> partial_reasons_;
 };
 

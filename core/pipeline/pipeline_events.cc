@@ -59,7 +59,8 @@ void Pipeline::CheckSilences(Duration opening_time) {
     if (!series.silence) continue;
     const auto explain = [&](SessionTime time) { return WhySilent(series.id.metric, time); };
     for (const Sample& sample : series.silence->Advance(context_.now, explain)) {
-      output_.OnProvisional(index, series.id, sample);
+      // After a host's sleep there are hours of them, and all but the newest are final at once.
+      if (sample.time >= context_.now - kSettled) output_.OnProvisional(index, series.id, sample);
     }
     EmitSilences(index, series.silence->Settle(context_.now - kSettled));
   }

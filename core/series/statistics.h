@@ -37,6 +37,7 @@ class StatisticsBuilder {
   explicit StatisticsBuilder(MetricKind kind, bool around_command = false)
       : kind_(kind), around_command_(around_command) {}
 
+  void Reserve(size_t samples) { values_.reserve(samples); }
   void Add(const Sample& sample);
   void Add(std::span<const Sample> samples);
 

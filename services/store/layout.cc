@@ -45,8 +45,8 @@ bool IsScreenshotName(std::string_view name) {
 
 bool IsSessionFile(std::string_view name) {
   return name == kStartFile || name == kManifestFile || name == kDatabaseFile ||
-         IsSegmentOf(kRawLog, name) || IsSegmentOf(kWireLog, name) ||
-         IsSegmentOf(kScreenshotLog, name) || IsScreenshotName(name);
+         IsSegmentOf(kRawLog, name) || IsSegmentOf(kSpareLog, name) ||
+         IsSegmentOf(kWireLog, name) || IsSegmentOf(kScreenshotLog, name) || IsScreenshotName(name);
 }
 
 absl::Status Damaged(std::string_view cause) {

@@ -20,8 +20,13 @@ inline constexpr char kDatabaseFile[] = "series.db";
 inline constexpr char kScreenshotsFolder[] = "screenshots";
 // Each is a run of segments, such as "raw-000001.seg".
 inline constexpr char kRawLog[] = "raw";
+inline constexpr char kSpareLog[] = "spare";
 inline constexpr char kWireLog[] = "wire";
 inline constexpr char kScreenshotLog[] = "shots";
+
+// No raw record is later than the one before it by more than this. A replay accounts for each
+// silent second, so it refuses a forged time that would set it years to fill.
+inline constexpr Duration kLongestStep = 24h;
 
 inline constexpr wire::FileFormat kManifestFormat{"PERFOWLM", 1, "manifest"};
 

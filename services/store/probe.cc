@@ -58,7 +58,7 @@ class RecordExaminer {
     facts["timebase_denom"] = event.clocks.absolute.timebase.denom;
     if (const auto continuous = event.clocks.continuous_ticks) {
       const ClockAnchor& absolute = event.clocks.absolute;
-      facts["continuous_minus_absolute_s"] =
+      facts[std::string("continuous_minus_absolute_s")] =
           absolute.timebase.Between(absolute.ticks, *continuous) / 1s;
     }
     return "connected";

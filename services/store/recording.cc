@@ -2,6 +2,8 @@
 
 #include <zstd.h>
 
+#include <future>
+
 #include "absl/time/clock.h"
 #include "core/base/error.h"
 #include "services/base/log.h"
@@ -12,6 +14,7 @@
 #include "services/store/manifest.h"
 #include "services/store/report_builder.h"
 #include "services/store/session_writer.h"
+#include "services/store/spare_records.h"
 #include "services/store/store.h"
 
 namespace perfowl {
@@ -60,9 +63,10 @@ struct Recording::State final : PipelineOutput {
   void OnDemand(SourceId source, bool wanted) override { live.OnDemand(source, wanted); }
 
   // Whether the record was queued. Only then may the pipeline see it, or a replay would differ.
-  bool Queue(SourceId source, RecordKind kind, SessionTime time, std::string_view payload) {
-    now = std::clamp(time, now, wire::kLatestTime);
-    const uint64_t queued = writer.Add(source, kind, now, payload);
+  bool Queue(SourceId source, RecordKind kind, SessionTime time, std::string_view payload,
+             bool with_spare) {
+    now = std::clamp(time, now, std::min(now + kLongestStep, wire::kLatestTime));
+    const uint64_t queued = writer.Add(source, kind, now, payload, with_spare);
     sequence = std::max(sequence, queued);
     return queued != 0;
   }
@@ -116,7 +120,7 @@ RecordingHealth Recording::health() const { return state_->writer.health(); }
 void Recording::Add(SourceId source, RecordKind kind, SessionTime time, std::string_view payload) {
   State& state = *state_;
   if (state.sealed) return;
-  if (state.Queue(source, kind, time, payload)) {
+  if (state.Queue(source, kind, time, payload, NeedsSpare(source, kind))) {
     state.dropping.Remove(source);
     state.pipeline.OnRecord({state.sequence, source, kind, state.now, payload});
   } else if (!state.dropping.Has(source)) {
@@ -128,7 +132,7 @@ void Recording::Add(SourceId source, RecordKind kind, SessionTime time, std::str
 void Recording::Add(SessionTime time, const HostEvent& event) {
   State& state = *state_;
   if (state.sealed) return;
-  state.Queue(SourceId::kHost, 0, time, EncodeHostEvent(event));
+  state.Queue(SourceId::kHost, 0, time, EncodeHostEvent(event), NeedsSpare(event));
   state.pipeline.OnHostEvent(state.now, event);
 }
 
@@ -150,12 +154,18 @@ v1::Report Recording::Seal(SteadyTime stop_asked) {
 
   auto manifest = std::make_shared<v1::StoredManifest>(*state.start);
   v1::Report& report = *manifest->mutable_report();
-  absl::Status status = written.status;
-  status.Update(CompleteReport(state.pipeline, *state.database, report));
+  // Hashing the database takes about as long as its statistics do, so they run side by side.
+  v1::StoredManifest listing;
+  std::future<absl::Status> listed = std::async([&] {
+    RETURN_IF_ERROR(written.status);
+    return ListFiles(state.files, state.folder, written.segments, written.screenshot_bytes,
+                     listing);
+  });
+  const absl::Status completed = CompleteReport(state.pipeline, *state.database, report);
+  absl::Status status = listed.get();
+  status.Update(completed);
+  manifest->MergeFrom(listing);
   for (const std::string& loss : written.losses) AddPartialReason(report, "storage: " + loss);
-  if (status.ok())
-    status =
-        ListFiles(state.files, state.folder, written.segments, written.screenshot_bytes, *manifest);
   report.set_stop_to_report_ms(ToMilliseconds(SteadyNow() - stop_asked));
   if (status.ok()) status = WriteManifest(state.files, state.folder, *manifest);
 

@@ -11,18 +11,17 @@
 #include "services/store/manifest.h"
 #include "services/store/report_builder.h"
 #include "services/store/session_database.h"
+#include "services/store/spare_records.h"
 
 namespace perfowl {
 namespace {
 
 // Raw records between two commits of a recovery, which bounds its memory.
 constexpr uint64_t kCommitPeriod = 256;
-// The pipeline accounts for each silent second, so a forged time must not set it years to fill.
-constexpr Duration kLongestSilence = 24h;
 
 // Returns whether the record could be read.
 bool Feed(const wire::SegmentRecord& record, Pipeline& pipeline) {
-  if (record.source >= kSourceCount || record.time - pipeline.context().now > kLongestSilence) {
+  if (record.source >= kSourceCount || record.time - pipeline.context().now > kLongestStep) {
     return false;
   }
   const auto source = static_cast<SourceId>(record.source);
@@ -88,9 +87,15 @@ absl::StatusOr<Replayed> Replay(const std::string& folder, const v1::StoredManif
   Pipeline& pipeline = *replayed.pipeline;
   absl::Status status;
   uint64_t previous = 0;
+  std::optional<SpareRecords> spares;
   const auto visit = [&](const wire::SegmentRecord& record) {
     status = before_record(record.sequence);
-    if (record.sequence != previous + 1) FeedLoss(record.sequence - previous - 1, pipeline);
+    if (record.sequence != previous + 1) {
+      FeedLoss(record.sequence - previous - 1, pipeline);
+      if (!spares) spares.emplace(folder);
+      spares->Restore(previous + 1, record.sequence,
+                      [&](const auto& spare) { Feed(spare, pipeline); });
+    }
     if (!Feed(record, pipeline)) FeedLoss(1, pipeline);
     previous = record.sequence;
     ++replayed.records;
@@ -121,6 +126,8 @@ absl::StatusOr<v1::StoredManifest> Recover(FileSystem& files, const std::string&
   ASSIGN_OR_RETURN(const LogContents shots, RecoverScreenshots(folder, database, screenshot_bytes));
   ASSIGN_OR_RETURN(const LogContents wire_log,
                    ReadLog(folder, kWireLog, [&](const auto&) { return check().ok(); }));
+  ASSIGN_OR_RETURN(const LogContents spares,
+                   ReadLog(folder, kSpareLog, [](const auto&) { return true; }));
   RETURN_IF_ERROR(check());
   database.Finish(rebuilder.sequence);
   RETURN_IF_ERROR(database.Commit(rebuilder.sequence));
@@ -133,7 +140,7 @@ absl::StatusOr<v1::StoredManifest> Recover(FileSystem& files, const std::string&
                                    replayed.records, ToSeconds(replayed.pipeline->context().now)));
 
   std::vector<SegmentInfo> segments;
-  for (const LogContents* log : {&replayed.log, &wire_log, &shots}) {
+  for (const LogContents* log : {&replayed.log, &spares, &wire_log, &shots}) {
     for (const SegmentInfo& segment : log->segments) {
       // A killed daemon's last write may still be only in the system's cache.
       RETURN_IF_ERROR(files.Sync(PathOf(folder, segment.name)));

@@ -149,6 +149,9 @@ absl::Status AddStatistics(const Pipeline& pipeline, std::span<const FrameSegmen
     GroupedStatistics by_segment(frame_stretches,
                                  is_frames && segments.size() > 1 ? segments.size() : 0, whole);
     const auto chunks = database.Chunks(id);
+    size_t samples = 0;
+    for (const ChunkRef& chunk : chunks.value_or(std::vector<ChunkRef>())) samples += chunk.count;
+    whole.Reserve(samples);
     status.Update(!chunks.ok() ? chunks.status()
                                : database.Cursor(*chunks).ForEach([&](const Sample& sample) {
                                    whole.Add(sample);

@@ -7,6 +7,7 @@
 #include "perfowl/v1/stored.pb.h"
 #include "services/store/files.h"
 #include "services/store/layout.h"
+#include "services/store/spare_records.h"
 #include "services/store/store.h"
 
 namespace perfowl {
@@ -27,6 +28,7 @@ SessionWriter::SessionWriter(const Store& store, std::string folder, std::string
       start_(std::move(start)),
       database_(database),
       raw_log_(files_, folder_, kRawLog),
+      spare_log_(files_, folder_, kSpareLog),
       wire_log_(files_, folder_, kWireLog),
       screenshot_log_(files_, folder_, kScreenshotLog),
       thread_([this] { Run(); }) {}
@@ -34,11 +36,14 @@ SessionWriter::SessionWriter(const Store& store, std::string folder, std::string
 SessionWriter::~SessionWriter() { StopThread(); }
 
 uint64_t SessionWriter::Add(SourceId source, RecordKind kind, SessionTime time,
-                            std::string_view payload) {
+                            std::string_view payload, bool with_spare) {
   const std::scoped_lock lock(mutex_);
   now_ = time;
   if (source != SourceId::kHost && !Admit(payload.size())) return 0;
-  return raw_queue_.Add(static_cast<uint8_t>(source), kind, time, payload);
+  const auto number = static_cast<uint8_t>(source);
+  const uint64_t sequence = raw_queue_.Add(number, kind, time, payload);
+  if (with_spare) spare_queue_.Add(number, kind, time, SparePayload(sequence, payload));
+  return sequence;
 }
 
 void SessionWriter::AddWire(SourceId source, SessionTime time, std::string_view compressed) {
@@ -93,7 +98,8 @@ SessionWriter::Result SessionWriter::Finish() {
   StopThread();
   Result result{.status = WriteQueued()};
   if (!result.status.ok()) result.status = WriteQueued();
-  for (const LogWriter* log : {&raw_log_, &wire_log_, &screenshot_log_}) {
+  result.status.Update(database_synced_);
+  for (const LogWriter* log : {&raw_log_, &spare_log_, &wire_log_, &screenshot_log_}) {
     result.segments.insert(result.segments.end(), log->segments().begin(), log->segments().end());
   }
   result.screenshot_bytes = screenshot_bytes_;
@@ -140,6 +146,7 @@ absl::Status SessionWriter::WriteQueued() {
   std::unique_lock lock(mutex_);
   taken_bytes_ += FreshBytes();
   raw_log_.Add(raw_queue_.Take());
+  spare_log_.Add(spare_queue_.Take());
   wire_log_.Add(wire_queue_.Take());
   for (Picture& picture : std::exchange(picture_queue_, {}))
     pictures_.push_back(std::move(picture));
@@ -156,10 +163,11 @@ absl::Status SessionWriter::WriteQueued() {
     longest_stall_ = elapsed;
     stalled_bytes_ = taken_bytes_ + FreshBytes();
   }
-  taken_bytes_ = raw_log_.waiting_bytes() + wire_log_.waiting_bytes();
+  taken_bytes_ = raw_log_.waiting_bytes() + spare_log_.waiting_bytes() + wire_log_.waiting_bytes();
   for (const Picture& picture : pictures_) taken_bytes_ += picture.bytes.size();
-  health_.disk_bytes = start_.size() + raw_log_.written_bytes() + wire_log_.written_bytes() +
-                       screenshot_log_.written_bytes() + screenshot_bytes_ + database_bytes_;
+  health_.disk_bytes = start_.size() + raw_log_.written_bytes() + spare_log_.written_bytes() +
+                       wire_log_.written_bytes() + screenshot_log_.written_bytes() +
+                       screenshot_bytes_ + database_bytes_;
   Fail(status);
   // With every source stopped, a disk that is nearly full has cost nothing.
   if (!stopping_) Fail(room);
@@ -170,6 +178,7 @@ absl::Status SessionWriter::Write() {
   if (!created_) RETURN_IF_ERROR(CreateFolder());
   created_ = true;
   RETURN_IF_ERROR(raw_log_.Flush());
+  RETURN_IF_ERROR(spare_log_.Flush());
   RETURN_IF_ERROR(wire_log_.Flush());
   RETURN_IF_ERROR(WritePictures());
   return CommitSeries();
@@ -216,7 +225,9 @@ absl::Status SessionWriter::CommitSeries() {
   database_bytes_ = StampOf(path).value_or(FileStamp()).bytes;
   if (database_bytes_ < database_synced_bytes_ + kDatabaseSyncBytes) return absl::OkStatus();
   database_synced_bytes_ = database_bytes_;
-  return files_.Sync(path);
+  absl::Status synced = files_.Sync(path);
+  database_synced_.Update(synced);
+  return synced;
 }
 
 }  // namespace perfowl

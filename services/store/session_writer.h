@@ -25,7 +25,8 @@ class SessionWriter {
   ~SessionWriter();
 
   // Returns the record's sequence, or 0 if the queue is full. The host's own are always taken.
-  uint64_t Add(SourceId source, RecordKind kind, SessionTime time, std::string_view payload);
+  uint64_t Add(SourceId source, RecordKind kind, SessionTime time, std::string_view payload,
+               bool with_spare);
   // Dropped as soon as sources must stop. Whatever is dropped is counted.
   void AddWire(SourceId source, SessionTime time, std::string_view compressed);
   void AddScreenshot(SessionTime time, std::string extension, std::string bytes);
@@ -51,7 +52,9 @@ class SessionWriter {
   // With mutex_ held.
   bool Admit(size_t bytes, bool is_flood = false);
   void Fail(absl::Status status);
-  uint64_t FreshBytes() const { return raw_queue_.bytes() + wire_queue_.bytes() + picture_bytes_; }
+  uint64_t FreshBytes() const {
+    return raw_queue_.bytes() + spare_queue_.bytes() + wire_queue_.bytes() + picture_bytes_;
+  }
 
   // On the thread, and in Finish once that has ended.
   void Run();
@@ -71,6 +74,7 @@ class SessionWriter {
   mutable std::mutex mutex_;
   std::condition_variable wake_;
   BlockQueue raw_queue_;
+  BlockQueue spare_queue_;
   BlockQueue wire_queue_;
   std::vector<Picture> picture_queue_;
   uint64_t picture_bytes_ = 0;
@@ -85,6 +89,7 @@ class SessionWriter {
   // The thread's own.
   bool created_ = false;
   LogWriter raw_log_;
+  LogWriter spare_log_;
   LogWriter wire_log_;
   LogWriter screenshot_log_;
   BlockQueue screenshot_records_;
@@ -94,6 +99,8 @@ class SessionWriter {
   uint64_t screenshot_bytes_ = 0;
   uint64_t database_bytes_ = 0;
   uint64_t database_synced_bytes_ = 0;
+  // After a failed sync the system may never write those pages, and they are no longer in memory.
+  absl::Status database_synced_;
   Duration longest_stall_{};
   uint64_t stalled_bytes_ = 0;
 

@@ -3,7 +3,9 @@
 #include <google/protobuf/util/message_differencer.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <set>
 
 #include "absl/hash/hash.h"
 #include "absl/strings/str_format.h"
@@ -44,6 +46,27 @@ v1::Report ResultsOf(const v1::Report& report) {
   return results;
 }
 
+// Whether `stored` has the results of the replay that made `replayed`.
+bool SameResults(const v1::Report& stored, const v1::Report& replayed, const Pipeline& pipeline) {
+  using google::protobuf::util::DefaultFieldComparator;
+  // Standard libraries leave values in different orders when they select a percentile, and a sum's
+  // last digits depend on the order.
+  DefaultFieldComparator comparator;
+  comparator.set_float_comparison(DefaultFieldComparator::APPROXIMATE);
+  comparator.SetDefaultFractionAndMargin(1e-9, 0);
+  google::protobuf::util::MessageDifferencer differencer;
+  differencer.set_field_comparator(&comparator);
+  std::array results{ResultsOf(stored), ResultsOf(replayed)};
+  // A session that was stored before there was a limit lists more.
+  if (pipeline.left_out_events()) {
+    for (v1::Report& report : results) {
+      report.clear_hitches();
+      report.clear_events();
+    }
+  }
+  return differencer.Compare(results[0], results[1]);
+}
+
 class Verifier {
  public:
   explicit Verifier(const StoredSession& session) : session_(session) {}
@@ -51,7 +74,7 @@ class Verifier {
   v1::VerifySessionResponse Run() {
     result_.set_session_id(session_.id());
     CheckRawLog();
-    for (const char* log : {kWireLog, kScreenshotLog}) {
+    for (const char* log : {kSpareLog, kWireLog, kScreenshotLog}) {
       CheckLog(log, ReadLog(session_.folder(), log, [](const auto&) { return true; }));
     }
     for (const v1::StoredFile& file : session_.manifest().files()) CheckFile(file);
@@ -64,6 +87,7 @@ class Verifier {
   v1::Damage& Report(std::string_view file, std::string_view description) {
     v1::Damage& damage = *result_.add_damage();
     damage.set_file(std::string(file));
+    damaged_files_.insert(damage.file());
     damage.set_description(std::string(description));
     return damage;
   }
@@ -113,8 +137,7 @@ class Verifier {
     v1::Report report;
     report.set_around_command(session_.report().around_command());
     RETURN_IF_ERROR(CompleteReport(pipeline, *database, report));
-    if (!google::protobuf::util::MessageDifferencer::Equals(ResultsOf(report),
-                                                            ResultsOf(session_.report()))) {
+    if (!SameResults(session_.report(), report, pipeline)) {
       return Damaged("The report differs from a replay of the raw records.");
     }
     return absl::OkStatus();
@@ -122,7 +145,7 @@ class Verifier {
 
   void CheckLog(std::string_view log, const absl::StatusOr<LogContents>& contents) {
     if (!contents.ok()) {
-      Report(SegmentName(log, 1), CauseOf(contents.status()));
+      Report(std::string(log) + "-*.seg", CauseOf(contents.status()));
       return;
     }
     for (const SegmentInfo& segment : contents->segments) hashes_[segment.name] = segment.sha256;
@@ -143,10 +166,7 @@ class Verifier {
 
   // Returns null if the file is right, or its damage has been reported already.
   v1::Damage* CheckHash(const std::string& name, const std::string& expected) {
-    if (std::any_of(result_.damage().begin(), result_.damage().end(),
-                    [&](const v1::Damage& damage) { return damage.file() == name; })) {
-      return nullptr;
-    }
+    if (damaged_files_.contains(name)) return nullptr;
     const auto known = hashes_.find(name);
     const absl::StatusOr<std::string> hash =
         known != hashes_.end() ? known->second : HashFile(PathOf(session_.folder(), name));
@@ -180,6 +200,7 @@ class Verifier {
 
   const StoredSession& session_;
   v1::VerifySessionResponse result_;
+  std::set<std::string> damaged_files_;
   std::map<std::string, std::string> hashes_;  // Of the segments that have been read.
 };
 

@@ -38,6 +38,7 @@ struct SyntheticOptions {
   std::vector<std::string> metrics{"cpu", "memory", "threads", "disk", "gpu"};
   int frames_per_second = 0;  // Above 0, it adds the display and hitch groups.
   size_t padding_bytes = 0;   // Of each sysmontap row, as other processes would fill it.
+  uint64_t hitch_period = 0;  // Above 0, one frame in so many comes a period late.
   v1::Report session;
 };
 
@@ -149,8 +150,9 @@ class SyntheticSession final : private PipelineOutput {
     batch_.Clear();
     while (kFirstTick + (frame_ + 1) * period <= Ticks()) {
       ++frame_;
+      if (options_.hitch_period > 0 && frame_ % options_.hitch_period == 0) continue;
       const uint64_t end = kFirstTick + frame_ * period - frame_ * 7919 % (period / 100);
-      batch_.frames.push_back({.begin = end - 2 * period,
+      batch_.frames.push_back({.begin = last_frame_end_ - 2 * period,
                                .end = end,
                                .previous = std::exchange(last_frame_end_, end),
                                .refresh = period,
@@ -165,7 +167,7 @@ class SyntheticSession final : private PipelineOutput {
   SessionTime now_;
   int second_ = 0;
   uint64_t frame_ = 0;
-  uint64_t last_frame_end_ = 0;
+  uint64_t last_frame_end_ = kFirstTick;
   uint64_t live_samples_ = 0;
   trace::SignpostBatch batch_;
   std::string payload_;

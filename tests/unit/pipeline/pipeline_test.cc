@@ -145,6 +145,20 @@ TEST_CASE("Three silent periods make a session partial; two do not") {
   CHECK(rig.pipeline.ledger().StatusOf(SourceId::kSysmontap).state == SourceState::kStreaming);
 }
 
+TEST_CASE("Of a host's long sleep, only the last seconds are ever provisional") {
+  struct Counter final : PipelineOutput {
+    void OnSample(size_t, const SeriesId&, const Sample&) override { ++settled; }
+    void OnProvisional(size_t, const SeriesId&, const Sample&) override { ++provisional; }
+    int settled = 0;
+    int provisional = 0;
+  } counter;
+  Pipeline pipeline({.requested = {Metric::kGpuUtilization}}, Band::k18, counter);
+  pipeline.OnHostEvent({}, host::Tick{});
+  pipeline.OnHostEvent(SessionTime(1h), host::Tick{});
+  CHECK(counter.settled + counter.provisional == 3598);
+  CHECK(counter.provisional < 20);
+}
+
 TEST_CASE("What drains after Stop counts only if it is stamped before it") {
   Rig rig(SourceId::kGraphics);
   rig.Reply(Graphics(692, 9, 0));

@@ -4,6 +4,7 @@
 #include "core/wire/segment.h"
 #include "services/store/layout.h"
 #include "services/store/manifest.h"
+#include "services/store/session_database.h"
 #include "tests/unit/store/faulty_disk.h"
 #include "tests/unit/store/rig.h"
 
@@ -268,8 +269,9 @@ TEST_CASE("Verify names the file of any damage, and the time that it covers") {
   const std::string id = session.Stop().session_id();
   REQUIRE(Ok(rig.store->Verify(id)).intact());
 
-  for (const char* name : {"raw-000001.seg", "wire-000001.seg", "shots-000001.seg", "series.db",
-                           "start", "screenshots/shot-000001.heic", "manifest"}) {
+  for (const char* name :
+       {"raw-000001.seg", "spare-000001.seg", "wire-000001.seg", "shots-000001.seg", "series.db",
+        "start", "screenshots/shot-000001.heic", "manifest"}) {
     CAPTURE(name);
     const std::string path = rig.FileOf(id, name);
     const std::string original = Ok(ReadFile(path));
@@ -295,7 +297,13 @@ TEST_CASE("Verify finds a report that its raw records do not bear out") {
   Rig rig;
   const std::string id = rig.Record(5).session_id();
   v1::StoredManifest manifest = Ok(ReadManifest(rig.FileOf(id, ""), kManifestFile));
-  manifest.mutable_report()->mutable_metrics(0)->set_mean(-1);
+  v1::MetricSummary& summary = *manifest.mutable_report()->mutable_metrics(0);
+  // Another platform's sum can differ in its last digits.
+  summary.set_mean(summary.mean() * (1 + 1e-14));
+  Overwrite(rig.FileOf(id, kManifestFile), EncodeManifest(manifest));
+  CHECK(Ok(rig.store->Verify(id)).replay_matches());
+
+  summary.set_mean(summary.mean() * (1 + 1e-6));
   Overwrite(rig.FileOf(id, kManifestFile), EncodeManifest(manifest));
   const v1::VerifySessionResponse verified = Ok(rig.store->Verify(id));
   CHECK_FALSE(verified.replay_matches());
@@ -314,6 +322,89 @@ TEST_CASE("Recovery goes on past a damaged block, and takes no difference across
   CHECK(HasReason(report, "are damaged or missing"));
   CHECK(SummaryOf(report.metrics(), "ios.process.memory.footprint").count() == 9);
   CHECK(SummaryOf(report.metrics(), "ios.process.context_switches").missing().at("warmup") == 2);
+}
+
+TEST_CASE("A damaged block takes with it nothing that holds for the rest of the session") {
+  Rig rig;
+  SyntheticSession session(*rig.store, {.frames_per_second = 60, .padding_bytes = 70'000});
+  session.Play(5);
+  session.recording().Add(session.now() + 100ms, host::TargetChanged{{SyntheticSession::kPid}});
+  session.Mark("behind");
+  session.Play(5);
+  const std::string id = session.Stop().session_id();
+  const std::string segment = rig.FileOf(id, "raw-000001.seg");
+  const std::string original = Ok(ReadFile(segment));
+
+  for (size_t at = 0; (at = original.find("PBLK", at + 1)) != std::string::npos;) {
+    CAPTURE(at);
+    Overwrite(segment, original);
+    FlipByte(segment, at + 30);
+    REQUIRE(RemoveAll(rig.FileOf(id, kManifestFile)).ok());
+    rig.Restart();
+    const auto recovered = Ok(rig.store->OpenSealed(id));
+    const v1::Report& report = recovered->report();
+    CHECK(SummaryOf(report.metrics(), "ios.process.memory.footprint").count() >= 9);
+    CHECK(SummaryOf(report.metrics(), "ios.frame.time").count() >= 230);
+    CHECK(std::ranges::none_of(SamplesOf(*recovered, Metric::kFrameTime), [](const Sample& frame) {
+      return frame.measured() && frame.time > SessionTime(5100ms);
+    }));
+    CHECK(report.scenes_size() == 1);
+  }
+}
+
+TEST_CASE("No damaged byte of the database gives a wrong series, or hides a part of one") {
+  Rig rig;
+  const std::string id = rig.Record(3, {.metrics = {"gpu"}}).session_id();
+  using Series = std::map<SeriesId, std::vector<Sample>>;
+  const auto read = [&]() -> absl::StatusOr<Series> {
+    const auto database =
+        std::make_shared<SessionDatabase>(rig.FileOf(id, ""), SessionDatabase::Mode::kRead);
+    Series series;
+    ASSIGN_OR_RETURN(const auto ids, database->SeriesIds());
+    for (const SeriesId& one : ids) {
+      ASSIGN_OR_RETURN(const auto chunks, database->Chunks(one));
+      RETURN_IF_ERROR(database->Cursor(chunks).ForEach(
+          [&](const Sample& sample) { series[one].push_back(sample); }));
+    }
+    return series;
+  };
+  const Series truth = Ok(read());
+  REQUIRE(truth.size() == 4);
+  const std::string path = rig.FileOf(id, kDatabaseFile);
+  const std::string original = Ok(ReadFile(path));
+  const auto file = Ok(FileSystem::Real().Create(path));
+  REQUIRE(file->Write(0, original).ok());
+  std::vector<size_t> wrong;
+  for (size_t at = 0; at < original.size(); ++at) {
+    if (original[at] == 0) continue;  // Nearly all of these are unused.
+    REQUIRE(file->Write(at, std::string(1, static_cast<char>(original[at] ^ 1))).ok());
+    if (read().value_or(truth) != truth) wrong.push_back(at);
+    REQUIRE(file->Write(at, original.substr(at, 1)).ok());
+  }
+  CHECK(wrong == std::vector<size_t>());
+}
+
+TEST_CASE("A session through which the host slept for days verifies") {
+  Rig rig;
+  SyntheticSession session(*rig.store, {.metrics = {"ios.device.gpu.utilization"}});
+  session.Play(2);
+  session.recording().Add(session.now() + 60h, host::Ended{});
+  CHECK(HasReason(session.Stop(), "the host slept"));
+  const v1::VerifySessionResponse verified = Ok(rig.store->Verify("last"));
+  CHECK((verified.intact() && verified.replay_matches()));
+}
+
+TEST_CASE("A database whose sync has failed is not sealed, and is rebuilt at the next start") {
+  FaultyRig faulty;
+  faulty.disk->FailNextSyncOf(kDatabaseFile);
+  SyntheticSession session(*faulty.rig.store, {.frames_per_second = 240});
+  session.Play(300);
+  WaitUntil([&] { return faulty.disk->failures > 0; });
+  CHECK(HasReason(session.Stop(), "the report is only in memory"));
+  faulty.rig.Restart();
+  const auto recovered = Ok(faulty.rig.store->OpenSealed("last"));
+  CHECK(HasReason(recovered->report(), "recovered"));
+  CHECK(TrueSeconds(*recovered) == 300);
 }
 
 TEST_CASE("A lost or damaged catalogue is rebuilt, and a damaged session hides no other") {

@@ -25,6 +25,10 @@ class FaultyDisk final : public FileSystem {
     const std::scoped_lock lock(mutex_);
     failing_ = {first, first + count};
   }
+  void FailNextSyncOf(std::string name) {
+    const std::scoped_lock lock(mutex_);
+    failing_sync_ = std::move(name);
+  }
   void Stall(bool stalled) {
     const std::scoped_lock lock(mutex_);
     stalled_ = stalled;
@@ -61,6 +65,11 @@ class FaultyDisk final : public FileSystem {
 
   absl::Status Sync(const std::string& path) override {
     std::unique_lock lock(mutex_);
+    if (failing_sync_ && path.ends_with(*failing_sync_)) {
+      failing_sync_.reset();
+      ++failures;
+      return FileError("sync", path, EIO);
+    }
     RETURN_IF_ERROR(Enter(lock, path));
     return Persist(path);
   }
@@ -144,6 +153,7 @@ class FaultyDisk final : public FileSystem {
   std::condition_variable resumed_;
   std::map<std::string, std::shared_ptr<Node>> nodes_;
   std::pair<int, int> failing_;
+  std::optional<std::string> failing_sync_;
   bool stalled_ = false;
 };
 

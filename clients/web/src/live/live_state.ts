@@ -56,7 +56,7 @@ function advanced(old: LiveState, message: SubscribeResponse): LiveState {
     // A marker's scene lasts until the next marker.
     markers: markers.filter((_, index) => (markers[index + 1]?.timeS ?? Infinity) >= left),
     screenshotTimes: [...times].filter((time) => time >= left),
-    hitchCount: old.hitchCount + hitches.length,
+    hitchCount: snapshot?.frames?.diagnostics.hitches ?? 0,
     markerCount: old.markerCount + markers.length - old.markers.length,
   };
 }

@@ -31,7 +31,7 @@ function detailOf(report: Report, id: string): string {
     case FPS:
       return low === undefined ? "" : `1% low ${formatValue(low, "fps")}`;
     case HITCH_RATIO:
-      return counted(report.hitches.length, "hitch", "hitches");
+      return counted(report.frames?.diagnostics.hitches ?? 0, "hitch", "hitches");
     case FOOTPRINT:
       return `Mean ${formatValue(mean, unit)}`;
     case LAUNCH_TOTAL:
