@@ -14,6 +14,7 @@ using Rule = GpuField::Rule;
 constexpr size_t kMostFields = 256;
 constexpr size_t kLongestName = 100;
 constexpr std::string_view kCycles = "GRC_GPU_CYCLES";
+constexpr uint64_t kLongestRepeat = 120s / kGpuWindow;
 constexpr char kNotLater[] = "row that is not later than the last";
 
 Rule RuleOf(std::string_view name, bool as_it_is) {
@@ -59,6 +60,9 @@ void GpuRowSummer::Add(std::string_view rows, Output& output, FilterCounts& coun
   for (size_t at = 0; at < rows.size(); at += size) {
     const char* const row = &rows[at];
     const auto ticks = LoadLe<uint64_t>(row);
+    // A row that is far too early is no repeat. The clock went back, or the last row's was wrong.
+    const uint64_t last = previous_.empty() ? 0 : LoadLe<uint64_t>(previous_.data());
+    if (last > ticks && (last - ticks) / window_ticks_ > kLongestRepeat) End(output);
     const char* const fault = Read(row);
     if (previous_.empty()) output.baseline_ticks = ticks;
     if (fault == nullptr) Accumulate(ticks, output);

@@ -163,6 +163,16 @@ TEST_CASE("GPU rows become sums per 100 ms, across batches and per ring") {
   CHECK(!rig.Send(GpuSchema("GRC_OTHER")));
 }
 
+TEST_CASE("A GPU row from the far future does not hide the rows after it") {
+  GpuRig rig;
+  rig.now += 1s;
+  rig.Send(GpuSchema());
+  rig.Send(GpuRows({{10, 1000}, {50, 1005}, {3'600'000, 1006}}));
+  rig.Send(GpuRows({{210, 1010}, {250, 1017}, {310, 1020}}));
+  rig.filter->Flush(rig);
+  CHECK(rig["_total"] == "warmup 5 warmup 7 3");
+}
+
 TEST_CASE("Two integers are not a sample, and rows that come late still count") {
   GpuRig rig;
   rig.Send(GpuSchema());
