@@ -1,5 +1,7 @@
 #include "daemon/grpc_services.h"
 
+#include <type_traits>
+
 #include "daemon/reactors.h"
 #include "perfowl/v1/capture_service.grpc.pb.h"
 #include "perfowl/v1/device_service.grpc.pb.h"
@@ -14,20 +16,30 @@ class Dispatcher {
  public:
   Dispatcher(Call daemon, CallWorkers& workers) : daemon_(std::move(daemon)), workers_(workers) {}
 
+  template <typename Request>
+  Workers& WorkersFor(const Request*, Workers& usual) {
+    constexpr bool kControls =
+        std::is_same_v<Request, v1::PrepareRequest> ||
+        std::is_same_v<Request, v1::ReleaseRequest> || std::is_same_v<Request, v1::StartRequest> ||
+        std::is_same_v<Request, v1::StopRequest> || std::is_same_v<Request, v1::MarkRequest>;
+    return kControls ? workers_.control : usual;
+  }
+
   template <typename Request, typename Response>
   grpc::ServerUnaryReactor* Unary(Context* context, const Request* request, Response* response) {
     auto* reactor = new Reactor<grpc::ServerUnaryReactor>(*context);
-    reactor->Launch(workers_.calls, daemon_, [=](const Call& call) -> absl::Status {
-      ASSIGN_OR_RETURN(*response, Handle(call, *request));
-      return absl::OkStatus();
-    });
+    reactor->Launch(WorkersFor(request, workers_.calls), daemon_,
+                    [=](const Call& call) -> absl::Status {
+                      ASSIGN_OR_RETURN(*response, Handle(call, *request));
+                      return absl::OkStatus();
+                    });
     return reactor;
   }
 
   template <typename Response, typename Request>
   grpc::ServerWriteReactor<Response>* Download(Context* context, const Request* request) {
     auto* reactor = new WriteReactor<Response>(*context);
-    reactor->Launch(workers_.streams, daemon_, [=](const Call& call) {
+    reactor->Launch(WorkersFor(request, workers_.streams), daemon_, [=](const Call& call) {
       return Handle(call, *request, Send<Response>([=](const Response& message) {
                       return reactor->Write(message);
                     }));

@@ -12,9 +12,10 @@ class Service;
 
 namespace perfowl {
 
-// The threads that RPCs run on. Streams have a limit of their own, so that no number of subscribers
-// can keep a Stop from being served.
+// The threads that RPCs run on. Each kind has a limit of its own, so that no number of subscribers,
+// or of reads that wait for a disk, can keep a recording from being started or stopped.
 struct CallWorkers {
+  Workers control{256};
   Workers calls{256};
   Workers streams{256};
 };

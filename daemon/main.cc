@@ -59,7 +59,7 @@ void Serve(const DaemonOptions& options, Server& server, Store& store, CaptureMa
 }
 
 absl::Status Run(const DaemonOptions& options) {
-  if (!options.log_file.empty()) RETURN_IF_ERROR(LogToFile(options.log_file));
+  RETURN_IF_ERROR(BeginLog(options.log_file));
   Listeners device_changes;
   ASSIGN_OR_RETURN(const auto directory,
                    DeviceDirectory::Create(options.devices,
@@ -98,8 +98,9 @@ int main(int argc, char** argv) {
   perfowl::SetUpProcess();
   const auto& options = std::get<perfowl::DaemonOptions>(parsed);
   const absl::Status status = perfowl::Run(options);
+  if (!status.ok() && !options.log_file.empty()) perfowl::LogError(std::string(status.message()));
+  perfowl::EndLog();
   if (status.ok()) return 0;
-  if (!options.log_file.empty()) perfowl::LogError(std::string(status.message()));
   absl::FPrintF(stderr, "perfowld: %s\n", status.message());
   return absl::IsInvalidArgument(status) ? perfowl::kBadUsage : perfowl::kFault;
 }

@@ -124,6 +124,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(const ListenOptions& optio
 
 Server::~Server() {
   if (server_) server_->Shutdown(std::chrono::system_clock::now() + 500ms);
+  workers_.control.Drain();
   workers_.calls.Drain();
   workers_.streams.Drain();
 }
@@ -133,7 +134,8 @@ void Server::SetServing(bool serving) {
 }
 
 Duration Server::IdleTime() const {
-  return std::min(workers_.calls.IdleTime(), workers_.streams.IdleTime());
+  return std::min(
+      {workers_.control.IdleTime(), workers_.calls.IdleTime(), workers_.streams.IdleTime()});
 }
 
 }  // namespace perfowl

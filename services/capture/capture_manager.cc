@@ -202,6 +202,11 @@ absl::StatusOr<v1::StartResponse> CaptureManager::Start(const v1::StartRequest& 
   tenancy->starting = false;
   started_.notify_all();
   RETURN_IF_ERROR(session.status());
+  // A disk that hangs can outlast the lease.
+  if (const auto lease = leases_.Renew(lease_id, Now()); !lease.ok()) {
+    lock.unlock();
+    return lease.status();
+  }
   const auto run = [this, session = *session, lease_id] {
     session->Run([&](const v1::Report& report) { OnSealed(*session, report, lease_id); });
   };

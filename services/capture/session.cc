@@ -61,6 +61,8 @@ void Session::Run(const std::function<void(const v1::Report&)>& sealed) {
   Capture();
   Drain();
 
+  // Whoever subscribes while the seal waits for the disk needs a snapshot to begin with.
+  PublishSnapshot();
   feed_->Move(CaptureState::kSealing, Now());
   v1::Report report = recording_->Seal(stop_asked_);
   PublishSnapshot();
@@ -128,6 +130,11 @@ void Session::Drain() {
 
 void Session::Record(const std::vector<Inbox::Item>& items) {
   for (const Inbox::Item& item : items) {
+    // A host that wakes long after the session's duration has not recorded for that long.
+    if (item.time > SessionTime(duration_ + 1s) && !recording_->pipeline().context().end) {
+      Stop();
+      recording_->Add(SessionTime(duration_), host::Ended{});
+    }
     if (const auto* record = std::get_if<Inbox::Record>(&item.content)) {
       recording_->Add(record->source, record->kind, item.time, record->payload);
     } else {
@@ -191,8 +198,15 @@ void Session::PublishSnapshot() {
   if (const absl::Status problem = supervisor_->problem(); !problem.ok()) {
     *figures.mutable_problem() = ToMessage(problem);
   }
-  const Findings findings = pipeline.Describe();
-  if (findings.frames) *figures.mutable_frames() = ToMessage(*findings.frames);
+  Findings findings = pipeline.Describe();
+  if (findings.frames) {
+    std::vector<FrameSegment>& segments = findings.frames->segments;
+    const auto stale = [&](const FrameSegment& segment) {
+      return &segment != &segments.back() && segment.end < snapshot->time - LiveWindow::kLength;
+    };
+    segments.erase(segments.begin(), std::ranges::find_if_not(segments, stale));
+    *figures.mutable_frames() = ToMessage(*findings.frames);
+  }
   if (findings.launch) *figures.mutable_launch() = ToMessage(*findings.launch);
   *figures.mutable_gpu_counters() = ToMessage(findings.gpu_counters);
   if (findings.screenshots && findings.screenshots->newest) {

@@ -1,5 +1,7 @@
 #include "services/capture/session_feed.h"
 
+#include <tuple>
+
 #include "core/series/buckets.h"
 #include "services/messages/plan_messages.h"
 #include "services/messages/result_messages.h"
@@ -57,7 +59,7 @@ void SessionFeed::LogMetric(const Ledger& ledger, Metric metric, SessionTime tim
 void SessionFeed::Append(v1::LogEntry entry, SessionTime time) {
   entry.set_sequence(log_.size() + 1);
   entry.set_time_s(ToSeconds(time));
-  log_.push_back(std::move(entry));
+  log_.push_back(entry.SerializeAsString());
 }
 
 void SessionFeed::Publish(std::shared_ptr<const LiveSnapshot> snapshot) {
@@ -87,7 +89,7 @@ std::optional<v1::SubscribeResponse> SessionFeed::Read(Cursor& cursor) const {
     if (cursor.ended || (!cursor.begun && !snapshot_)) return std::nullopt;
     for (; cursor.log_sequence < log_.size() && response.log_size() < kMostEntries;
          ++cursor.log_sequence) {
-      *response.add_log() = log_[cursor.log_sequence];
+      std::ignore = response.add_log()->ParseFromString(log_[cursor.log_sequence]);
     }
     if (snapshot_ && cursor.snapshot_number < snapshot_number_) {
       snapshot = snapshot_;

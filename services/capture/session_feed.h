@@ -65,7 +65,7 @@ class SessionFeed {
   v1::Report header_;  // Its ledger follows the log.
   v1::Report report_;
   CaptureState state_ = CaptureState::kPrepared;
-  std::deque<v1::LogEntry> log_;
+  std::deque<std::string> log_;  // Serialized, which is a third of the size.
   std::shared_ptr<const LiveSnapshot> snapshot_;
   uint64_t snapshot_number_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "services/capture/source_opening.h"
 
+#include <utility>
+
 #include "absl/strings/str_format.h"
 #include "core/base/error.h"
 
@@ -26,7 +28,7 @@ SourceOpening::SourceOpening(const SourceRow& row, const SourceEnvironment& envi
 SourceOpening::~SourceOpening() {
   channel_.Close();
   while (true) {
-    auto message = queue_.Pop(Deadline::In(0s));
+    auto message = Pop(Deadline::In(0s));
     if (!message.ok() || !*message) break;
     Consume(**std::move(message)).IgnoreError();
   }
@@ -96,8 +98,15 @@ void SourceOpening::Emit(RecordKind kind, std::string_view payload) {
   environment_.inbox.Post(Inbox::Record{row_.id, kind, std::string(payload)});
 }
 
+absl::StatusOr<std::optional<wire::Message>> SourceOpening::Pop(const Deadline& deadline) {
+  if (queue_.AtHole() && !std::exchange(hole_reported_, true)) {
+    environment_.inbox.Post(host::MessagesDropped{row_.id});
+  }
+  return queue_.Pop(deadline);
+}
+
 absl::StatusOr<bool> SourceOpening::Pump(const Deadline& deadline) {
-  ASSIGN_OR_RETURN(std::optional<wire::Message> message, queue_.Pop(deadline));
+  ASSIGN_OR_RETURN(std::optional<wire::Message> message, Pop(deadline));
   if (!message) return false;
   last_message_ = SteadyNow();
   RETURN_IF_ERROR(Consume(*std::move(message)));

@@ -57,6 +57,8 @@ class SourceOpening final : private SourceIo {
 
   // Takes one message, if one comes by `deadline`. Returns whether it did.
   absl::StatusOr<bool> Pump(const Deadline& deadline);
+  // The queue's next message. A hole is recorded where it lies, even while the source stops.
+  absl::StatusOr<std::optional<wire::Message>> Pop(const Deadline& deadline);
   absl::Status Consume(wire::Message message);
   void ReportFilterCounts();
 
@@ -72,6 +74,7 @@ class SourceOpening final : private SourceIo {
   std::shared_ptr<DtxConnection> own_connection_;
   DtxChannel channel_;
   bool started_ = false;
+  bool hole_reported_ = false;
   bool filter_failed_ = false;
   SteadyTime last_message_ = SteadyNow();
   SteadyTime next_counts_ = SteadyNow();

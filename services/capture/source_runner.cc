@@ -88,7 +88,6 @@ void SourceRunner::Run() {
     const absl::Status ended = RunOpening(*generation, reopening, stop);
     generation.reset();
     if (IsOverload(ended)) {
-      environment_.inbox.Post(host::MessagesDropped{row_.id});
       Finish(CauseOf(ended));
     } else if (!ended.ok() && !IsFinal(ended)) {
       const SessionTime now = environment_.inbox.stopwatch().Now();

@@ -21,10 +21,11 @@ absl::StatusOr<Intent> StoredIntent::Get() const {
 }
 
 absl::StatusOr<Intent> StoredIntent::Update(const IntentChange& change) {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard updating(updating_);
   if (!change.reset) RETURN_IF_ERROR(intent_.status());
   ASSIGN_OR_RETURN(Intent next, Apply(intent_.value_or(Intent()), change));
   RETURN_IF_ERROR(store_.SaveIntent(ToMessage(next)));
+  const std::lock_guard lock(mutex_);
   intent_ = std::move(next);
   return intent_;
 }

@@ -23,7 +23,8 @@ class StoredIntent {
 
  private:
   Store& store_;
-  mutable std::mutex mutex_;
+  std::mutex updating_;
+  mutable std::mutex mutex_;  // Never held while waiting on the disk.
   absl::StatusOr<Intent> intent_;
 };
 

@@ -13,6 +13,7 @@ constexpr Duration kLaunchTime = 30s;
 // How long Starting waits for a slow source, and the launch for its trace.
 constexpr Duration kSourceTime = 5s;
 constexpr Duration kReconnectTime = 10min;
+constexpr Duration kSteadyTime = 30s;
 constexpr Duration kClockPeriod = 30s;
 // The clocks drift by a few parts in 100,000, and the phone's stops when it sleeps.
 constexpr Duration kClockTolerance = 250ms;
@@ -57,7 +58,8 @@ void Supervisor::Run() {
   // A link that died before Start is no loss of this session's, if it can be made again at once.
   std::shared_ptr<ControlLink> link = preparation_.link;
   if (!link->connection().alive()) link = Relink(Within(kAnswerTime)).value_or(link);
-  for (; link; link = Reconnect()) {
+  for (Outage outage; link; link = Reconnect(outage)) {
+    const SteadyTime linked = SteadyNow();
     const auto generation = std::make_shared<Generation>(preparation_.slot->phone(), link,
                                                          preparation_.app, environment_.inbox);
     const absl::Status lost = device::NameTimeout(Serve(generation));
@@ -69,6 +71,9 @@ void Supervisor::Run() {
     generation->lost().Cancel();
     for (const auto& runner : runners_) runner->SetGeneration(nullptr);
     link->connection().Close();
+    // A phone that takes a connection and then fails is still in the same outage.
+    if (std::exchange(served_, false)) outage.since = SteadyNow();
+    if (SteadyNow() - linked >= kSteadyTime) outage.pause = Outage().pause;
   }
   if (!stop_.cancelled()) callbacks_.gave_up();
 }
@@ -81,6 +86,7 @@ absl::Status Supervisor::Serve(const std::shared_ptr<Generation>& shared) {
   environment_.inbox.Post(host::Connected{++generations_, link.profile().facts, clocks});
   SetProblem(absl::OkStatus());
   RETURN_IF_ERROR(generation.app().Open(Within(kAnswerTime)));
+  served_ = true;
   for (const auto& runner : runners_) runner->SetGeneration(shared);
 
   // A launch is never sent twice, even if the phone was lost before it answered.
@@ -175,14 +181,16 @@ absl::StatusOr<std::shared_ptr<ControlLink>> Supervisor::Relink(const Deadline& 
                                  deadline);
 }
 
-std::shared_ptr<ControlLink> Supervisor::Reconnect() {
-  const Deadline limit = Within(kReconnectTime);
-  for (Duration pause = 100ms; limit.Sleep(pause).ok();) {
+std::shared_ptr<ControlLink> Supervisor::Reconnect(Outage& outage) {
+  const Deadline limit = Within(outage.since + kReconnectTime - SteadyNow());
+  while (limit.Sleep(outage.pause).ok()) {
     auto link = Relink(limit.Within(12s));
+    // Looking for an unplugged phone costs nothing, so only real attempts are spaced out. Those
+    // that connect use up the phone's connections, and so are spaced out further.
+    const bool attached = preparation_.slot->phone().info().attached;
+    outage.pause = std::min<Duration>(2 * outage.pause, !attached ? 100ms : link.ok() ? 30s : 3s);
     if (link.ok()) return *std::move(link);
     if (!stop_.cancelled()) SetProblem(link.status());
-    // Looking for an unplugged phone costs nothing, so only real attempts are spaced out.
-    pause = preparation_.slot->phone().info().attached ? std::min<Duration>(2 * pause, 3s) : 100ms;
   }
   return nullptr;
 }

@@ -41,6 +41,11 @@ class Supervisor {
   absl::Status problem() const;
 
  private:
+  struct Outage {
+    SteadyTime since = SteadyNow();
+    Duration pause = 100ms;  // Before the next attempt.
+  };
+
   void Run();
   // Each returns when the phone is lost, with the cause, or when Stop is called.
   absl::Status Serve(const std::shared_ptr<Generation>& shared);
@@ -50,7 +55,7 @@ class Supervisor {
   absl::Status StartApp(AppWatcher& app);
   absl::Status LaunchNewProcess(AppWatcher& app);
   absl::StatusOr<std::shared_ptr<ControlLink>> Relink(const Deadline& deadline) const;
-  std::shared_ptr<ControlLink> Reconnect();
+  std::shared_ptr<ControlLink> Reconnect(Outage& outage);
   void SetProblem(const absl::Status& problem);
   Deadline Within(Duration timeout) const { return Deadline::In(timeout, stop_); }
 
@@ -60,6 +65,7 @@ class Supervisor {
   const Cancellation stop_;
   std::vector<std::unique_ptr<SourceRunner>> runners_;
   uint32_t generations_ = 0;
+  bool served_ = false;  // Whether this generation got as far as its sources.
   bool app_started_ = false;
   bool locked_ = false;
   mutable std::mutex mutex_;

@@ -17,11 +17,6 @@ constexpr size_t kReadSize = 128 << 10;
 // A phone that leaves this much unread has stopped listening.
 constexpr size_t kMaxUnsentBytes = 8 << 20;
 
-// Looks only at the header, so a flood costs nothing here.
-bool IsWellFormed(const wire::Message& message) {
-  return message.type() == wire::MessageType::kCompressed || message.Parse().ok();
-}
-
 }  // namespace
 
 absl::Status ChannelClosed() {
@@ -108,14 +103,14 @@ void DtxSwitchboard::Route(wire::Message message, Lock& lock) {
     }
     call->second = std::move(message);
     changed_.notify_all();
-  } else if (!IsWellFormed(message)) {
-    ++counters_.bad_payloads;
-  } else if (type == wire::MessageType::kAck || type == wire::MessageType::kBarrier) {
+  } else if ((type == wire::MessageType::kAck || type == wire::MessageType::kBarrier) &&
+             message.Parse().ok()) {
     return;
   } else if (message.channel == 0) {
     HandleControl(message, lock);
   } else if (const auto code = static_cast<int32_t>(-int64_t{message.channel});
              channels_.contains(code) && !channels_[code].ended) {
+    // A malformed one too, since its source must account for what it has lost.
     RunHandler(code, lock, [&](const ChannelHandlers& handlers) {
       if (handlers.on_push) handlers.on_push(std::move(message));
     });
@@ -126,9 +121,9 @@ void DtxSwitchboard::Route(wire::Message message, Lock& lock) {
 
 void DtxSwitchboard::HandleControl(const wire::Message& message, Lock& lock) {
   if (message.type() != wire::MessageType::kCall) return;
-  const wire::MessageView call = *message.Parse();
-  const std::string selector = call.Selector();
-  const auto arguments = call.Arguments();
+  const auto call = message.Parse();
+  const std::string selector = call.ok() ? call->Selector() : "";
+  const auto arguments = call.ok() ? call->Arguments() : call.status();
   if (!arguments.ok() || selector.empty()) {
     ++counters_.bad_payloads;
     return;

@@ -94,6 +94,21 @@ def test_a_subscription_resumes_and_one_that_never_reads_holds_nothing_up(rig, c
     stuck.cancel()
 
 
+def test_a_full_house_of_subscribers_keeps_no_recording_from_starting(rig, connect):
+    simulator, daemon = rig("ios=16.4", "ios=16.4")
+    first, second = (phone["udid"] for phone in simulator.phones)
+    session = daemon.start("--device", first, "--only", "cpu")
+    api = connect(daemon)
+    streams = []
+    with pytest.raises(grpc.RpcError, match="RESOURCE_EXHAUSTED"):
+        for _ in range(257):
+            streams.append(api("Capture.Subscribe", session_id=session))
+            next(streams[-1])
+    assert len(streams) > 250
+    *_, prepared = api("Capture.Prepare", udid=second, bundle_id=APP, options={"only": ["cpu"]})
+    assert api("Capture.Start", lease_id=prepared.lease_id).session_id
+
+
 def test_a_lease_can_be_prepared_again_and_given_back(rig, connect):
     simulator, daemon = rig("ios=16.4")
     api = connect(daemon)

@@ -1,5 +1,8 @@
 """A phone that is lost in the middle of a session, and comes back."""
 
+import signal
+from time import sleep
+
 import pytest
 from support.daemon import LIGHT, events, source
 from support.images import write_images
@@ -179,3 +182,28 @@ def test_a_malformed_packet_ends_one_tunnel_and_is_counted(rig, fault):
         "complete",
     ]
     assert len(simulator.lines("tunnel", event="opened", udid=sound)) == 1
+
+
+def test_a_phone_that_connects_and_then_fails_is_tried_ever_less_often(rig):
+    simulator, daemon = rig("ios=16.4,speed=4,quirk=no-list-without-app")
+    session = start(daemon)
+    simulator.command("exit")
+    simulator.command("cut")
+    asked = len(simulator.lines("call", selector="_notifyOfPublishedCapabilities:"))
+    calls = simulator.wait_for("call", asked + 5, selector="_notifyOfPublishedCapabilities:")
+    # The pauses before the last four are 0.2, 0.4, 0.8 and 1.6 s.
+    assert calls[asked + 4]["time"] - calls[asked]["time"] >= 3
+
+    simulator.command("launch")
+    simulator.wait_for("stream", 2, source="sysmontap")
+    assert daemon.json("stop", session)["status"] == "partial"
+
+
+def test_a_host_that_sleeps_past_the_duration_ends_the_session_at_it(rig):
+    _, daemon = rig("ios=16.4,speed=4")
+    session = daemon.start("--only", "cpu", "--duration", "4s")
+    daemon.process.send_signal(signal.SIGSTOP)
+    sleep(5.5)
+    daemon.process.send_signal(signal.SIGCONT)
+    assert daemon.json("stop", session)["duration_s"] == 4
+    assert daemon.json("verify", session)["replay_matches"]

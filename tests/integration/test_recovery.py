@@ -1,14 +1,19 @@
 """What is left after the daemon is killed, or its disk fails or is damaged."""
 
+import contextlib
+import fcntl
 import json
 import os
 import random
 import resource
+import select
+import signal
 import time
 
 import pytest
 from support.daemon import LIGHT, metric, source
 from support.programs import wait_until
+from support.truth import assert_equals_truth
 
 GPU = "ios.device.gpu.utilization"
 FOOTPRINT = "ios.process.memory.footprint"
@@ -153,6 +158,54 @@ def test_a_failed_write_gives_a_report_now_and_a_recovery_later(rig):
     recovered = daemon.json("report", "last")
     assert 0 < metric(recovered, FOOTPRINT)["count"] < metric(report, FOOTPRINT)["count"]
     assert daemon.json("verify", "last")["intact"]
+
+
+@contextlib.contextmanager
+def stalled(path):
+    """Meanwhile, whoever opens the file to write it waits in the kernel. Yields whether one does."""
+    path.touch()
+    usual = signal.signal(signal.SIGIO, signal.SIG_IGN)
+    with path.open() as file:
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        yield lambda: fcntl.fcntl(file, fcntl.F_GETLEASE) == fcntl.F_UNLCK
+    signal.signal(signal.SIGIO, usual)
+
+
+@pytest.mark.skipif(not hasattr(fcntl, "F_SETLEASE"), reason="It needs Linux's file leases.")
+def test_a_stall_of_ten_seconds_holds_up_only_the_seal_and_is_reported(rig):
+    simulator, daemon = rig("ios=16.4")
+    session = daemon.start("--only", LIGHT, "--screenshots", "save")
+    pictures = folder_of(daemon, session) / "screenshots"
+    wait_until(pictures.exists, "the first picture")
+    simulator.command("background")
+    first, *others = wait_until(lambda: sorted(pictures.iterdir()), "its file")
+    with stalled(pictures / f"shot-{len(others) + 3:06}{first.suffix}") as writer_waits:
+        simulator.command("foreground")
+        wait_until(writer_waits, "the writer")
+        began = daemon.wait_for_values(session, FOOTPRINT)
+        daemon.wait_for_values(session, FOOTPRINT, after_s=began + 10)
+        assert statuses(daemon) == {session: "recording"}
+        stop = daemon.spawn("stop", session, "--json")
+        wait_until(lambda: next(daemon.watch(session))["state"] == "sealing", "the seal")
+
+    report = json.loads(stop.communicate()[0])
+    (reason,) = report["partial_reasons"]
+    assert reason.startswith("storage: the disk stalled for")
+    assert_equals_truth(simulator, daemon, report, "sysmontap")
+    assert daemon.json("verify", session)["intact"]
+
+
+def test_a_log_that_cannot_be_written_holds_up_no_recording(simulate, serve, tmp_path):
+    os.mkfifo(tmp_path / "log")
+    pipe = os.open(tmp_path / "log", os.O_RDWR | os.O_NONBLOCK)
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            os.write(pipe, b"\n" * 4096)
+    daemon = serve(simulate("ios=16.4,speed=4"), "--log-file", tmp_path / "log")
+    assert record_briefly(daemon)["status"] == "complete"
+    wait_until(lambda: select.select([pipe], [], [], 0)[0] and b"sealed" in os.read(pipe, 1 << 20), "the log")
+    daemon.stop()
+    os.close(pipe)
 
 
 def test_raw_full_keeps_a_flood_that_decode_reads(rig, tmp_path):

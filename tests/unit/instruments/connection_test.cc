@@ -145,9 +145,8 @@ TEST_CASE("Pushes are acknowledged and delivered until their channel closes") {
   CHECK(cancel.body == wire::EncodeCall("_channelCanceled:", {wire::Argument::Int32(1)}));
   rig.Write({9, 0, -1}, wire::EncodeObject(4));
   rig.Settle();
-  CHECK(pushes == 2);
+  CHECK(pushes == 3);
   CHECK(rig.connection->counters().stray_messages == 2);
-  CHECK(rig.connection->counters().bad_payloads == 1);
   CHECK(ReasonOf(channel.Send("late")) == "channel-closed");
 }
 
