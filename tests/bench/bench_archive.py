@@ -7,7 +7,6 @@ included if they are there.
     tests/bench/run.sh archive
 """
 
-import json
 import math
 import plistlib
 import random
@@ -19,16 +18,19 @@ import time
 import timeit
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from bpylist2 import archiver
+from google_benchmark import run
 from pymobiledevice3.dtx import ns_types  # noqa: F401  Registers its classes with the archiver.
+from table import figure, row
 
 HERE = Path(__file__).resolve().parent
-PROGRAM = HERE.parents[1] / "build/release/bench/archive_bench"
 CAPTURES = HERE.parents[2] / "shared/captures"
 GO_IOS = "github.com/danielpaulus/go-ios@v1.2.0"
 PID = 99_000
+RUNS = 3
 
 
 def archive(root: object) -> bytes:
@@ -129,20 +131,19 @@ def total(value: Any, steps: list[str]) -> float:
     return sum(total(value.get(key), steps[1:]) for key in keys)
 
 
-def pymobiledevice3(data: bytes, steps: list[str]) -> tuple[float, float]:
-    """The sum, and the seconds that it takes."""
+def pymobiledevice3(data: bytes, steps: list[str]) -> tuple[float, list[float]]:
+    """The sum, and the seconds that it takes in each run."""
 
     def read() -> float:
         return total(archiver.unarchive(data), steps)
 
-    runs, seconds = timeit.Timer(read, timer=time.process_time).autorange()
-    return read(), seconds / runs
+    timer = timeit.Timer(read, timer=time.process_time)
+    return read(), [seconds / count for count, seconds in (timer.autorange() for _ in range(RUNS))]
 
 
-def perfowl(file: Path, steps: list[str]) -> tuple[float, float]:
-    output = subprocess.check_output([PROGRAM, "--benchmark_format=json", file, *steps])
-    result = json.loads(output)["benchmarks"][0]
-    return result["sum"], result["cpu_time"] / 1e9
+def perfowl(file: Path, steps: list[str]) -> tuple[float, list[float]]:
+    (result,) = run("archive", file, *steps, runs=RUNS).values()
+    return result["sum"][0], [ns / 1e9 for ns in result["cpu_time"]]
 
 
 def build_go_ios(folder: Path) -> Path | None:
@@ -157,10 +158,6 @@ def build_go_ios(folder: Path) -> Path | None:
 
 
 def main() -> None:
-    print(
-        "MiB/s, and how many times as fast Perfowl is. Targets: 50 x pymobiledevice3, 10 x go-ios."
-    )
-    print(f"{'':26} {'bytes':>7} {'Perfowl':>8} {'pymobiledevice3':>16} {'go-ios':>16}")
     with tempfile.TemporaryDirectory() as folder:
         go_ios = build_go_ios(Path(folder))
         file = Path(folder) / "archive"
@@ -169,10 +166,16 @@ def main() -> None:
             (our_sum, ours), (peer_sum, peer) = perfowl(file, steps), pymobiledevice3(data, steps)
             if not our_sum or not math.isclose(our_sum, peer_sum, rel_tol=1e-15):
                 raise SystemExit(f"{name}: the sums are {our_sum} and {peer_sum}.")
-            peers = [peer, float(subprocess.check_output([go_ios, file]))] if go_ios else [peer]
+            peers = [("pymobiledevice3", peer, 50)]
+            if go_ios:
+                times = [float(subprocess.check_output([go_ios, file])) for _ in range(RUNS)]
+                peers.append(("go-ios", times, 10))
             mib = len(data) / 2**20
-            beside = "".join(f" {mib / s:7.1f} {s / ours:6.1f} x" for s in peers)
-            print(f"{name:26} {len(data):7} {mib / ours:8.0f}{beside}", flush=True)
+            row(f"Archive, {name}", [mib / seconds for seconds in ours], "MiB/s")
+            for peer_name, times, least in peers:
+                rate = figure([mib / seconds for seconds in times], "MiB/s")
+                ratio = median(times) / median(ours)
+                row(f"  to {peer_name}", [ratio], "times", at_least=least, beside=rate)
 
 
 if __name__ == "__main__":

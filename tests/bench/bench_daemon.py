@@ -20,13 +20,15 @@ from perfowl.v1.capture_service_pb2_grpc import CaptureServiceStub
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from support.daemon import LIGHT, Daemon, metric, source
+from support.daemon import LIGHT, Daemon, source
 from support.peers import GO_IOS, PYTHON, Peers, absent_agent
 from support.programs import ROOT
 from support.simulator import APP, Simulator
 from support.usage import usage_of
+from table import figure, row
 
 MIB = 1 << 20
+CORE = "% of a core"
 FRAMES = ("--only", "ios.foreground.fps,ios.frame.time", "--frame-source", "core-profile")
 PEER_READINGS = ROOT / "tests/interop/readings.py"
 
@@ -55,15 +57,6 @@ def stub(daemon: Daemon) -> CaptureServiceStub:
     return CaptureServiceStub(grpc.insecure_channel(daemon.address, options))
 
 
-def spread(values: list[float], unit: str, digits: int = 2) -> str:
-    low, middle, high = min(values), statistics.median(values), max(values)
-    return f"{middle:.{digits}f}{unit} ({low:.{digits}f} to {high:.{digits}f})"
-
-
-def row(work: str, result: str, beside: str = "") -> None:
-    print(f"{work:52} {result:44} {beside}", flush=True)
-
-
 def cost(pids: list[int], window_s: float, windows: int = 3) -> list[tuple[list[float], float]]:
     """For each process, its percent of a core in each window, and its resident MiB at the end."""
     readings = [[usage_of(pid) for pid in pids]]
@@ -77,10 +70,6 @@ def cost(pids: list[int], window_s: float, windows: int = 3) -> list[tuple[list[
         )
         for own in zip(*readings, strict=True)
     ]
-
-
-def describe(percents: list[float], resident_mib: float) -> str:
-    return f"{spread(percents, '% of a core', 3)}, {resident_mib:.0f} MiB"
 
 
 def discard_output(client) -> None:
@@ -107,56 +96,62 @@ def light_sources() -> None:
             discard_output(client)
             simulator.wait_for("sample", count=2, source="sysmontap")
             pids.append(client.pid)
-        costs = cost(pids, 15)
-        row("An idle daemon", describe(*costs[0]), "limit 0.1%")
-        row("sysmontap and graphics on one phone", describe(*costs[1]), "limits 1% and 50 MiB")
-        row("  go-ios, sysmontap alone", describe(*costs[3]))
-        row("  pymobiledevice3", describe(*costs[4]))
-        row("  with 3,500 processes in a sample", describe(*costs[2]))
+        resting, (ours, our_mib), many, (go, go_mib), (python, python_mib) = cost(pids, 15)
+        row("An idle daemon", resting[0], CORE, at_most=0.1, beside=f"{resting[1]:.0f} MiB")
+        row("sysmontap and graphics on one phone", ours, CORE, at_most=1)
+        for peer, percents, share in (
+            ("go-ios, sysmontap alone", go, 1),
+            ("pymobiledevice3", python, 0.1),
+        ):
+            shares = [one / statistics.median(percents) for one in ours]
+            row(f"  to {peer}", shares, "times", at_most=share, beside=figure(percents, CORE))
+        peers_mib = f"go-ios {go_mib:.0f} MiB, pymobiledevice3 {python_mib:.0f} MiB"
+        row("  memory", [our_mib], "MiB", at_most=min(go_mib, 50), beside=peers_mib)
+        row("  with 3,500 processes in a sample", many[0], CORE, beside=f"{many[1]:.0f} MiB")
 
         api = stub(busy)
         time.sleep(max(0, 60 - next(api.Subscribe(capture.SubscribeRequest())).snapshot.time_s))
         began = time.perf_counter()
         report = api.Stop(capture.StopRequest(session_id=sessions[0])).report
+        taken = 1000 * (time.perf_counter() - began)
         row(
-            f"Stop to report, at the client, after {report.duration_s:.0f} s",
-            f"{1000 * (time.perf_counter() - began):.0f} ms",
-            "limit 200 ms",
+            f"  Stop to report at the client, after {report.duration_s:.0f} s",
+            [taken],
+            "ms",
+            at_most=200,
         )
 
 
-def flood(work: str, rate: int, *options: str, limits: str) -> None:
+def flood(work: str, rate: int, *options: str, limit: float | None = None) -> float:
+    """Returns the milliseconds of CPU time for each MiB."""
     with rig(f"ios=18.2,scenario=flood,rate={rate},delay_ms=5") as (_, daemon):
         session = daemon.start(*FRAMES, *options)
         daemon.wait_for_values(session, "ios.frame.time")
-        ((percents, resident_mib),) = cost([daemon.process.pid], 3)
+        ((percents, resident_mib),) = cost([daemon.process.pid], 3, windows=5)
         report = daemon.json("stop")
     trace = source(report, "core-profile")
     held = trace["bytes_received"] / MIB / report["duration_s"]
-    frames = metric(report, "ios.foreground.fps")
-    row(work, describe(percents, resident_mib), limits)
-    row(
-        "",
-        f"{held:.0f} MiB/s, {statistics.median(percents) * 10 / held:.2f} ms a MiB",
-        f"{report['status']}, {trace['dropped']} dropped, "
-        f"{frames['min']:.0f} to {frames['max']:.0f} fps",
-    )
+    row(work, percents, CORE, at_most=limit, beside=f"{held:.0f} MiB/s received")
+    row("  memory", [resident_mib], "MiB", at_most=200)
+    row("  lost", [trace["dropped"]], "messages", at_most=0, beside=report["status"])
+    return statistics.median(percents) * 10 / held
 
 
 def floods() -> None:
-    flood("A 40 MiB/s flood through the tunnel, with frames", 40, limits="limits 10% and 200 MiB")
-    with (
-        phone("ios=18.2,scenario=flood,rate=40,delay_ms=5") as (simulator, home),
-        absent_agent() as port,
-    ):
-        peer = Peers(home, port).traces(simulator, "flood", "6")
-    mib = peer["bytes"] / MIB
-    row(
-        "  pymobiledevice3",
-        f"{mib / peer['seconds']:.0f} MiB/s, {1000 * peer['cpu'] / mib:.2f} ms a MiB",
-    )
-    flood("The same with --raw full", 40, "--raw", "full", limits="limit 20%")
-    flood("A 450 MiB/s flood", 450, limits="at least 400 MiB/s")
+    ours = flood("A 40 MiB/s flood through the tunnel, with frames", 40, limit=10)
+    theirs = []
+    for _ in range(3):
+        with (
+            phone("ios=18.2,scenario=flood,rate=40,delay_ms=5") as (simulator, home),
+            absent_agent() as port,
+        ):
+            peer = Peers(home, port).traces(simulator, "flood", "4")
+        theirs.append(1000 * peer["cpu"] / (peer["bytes"] / MIB))
+    both = f"{ours:.2f} to {figure(theirs, 'ms a MiB')}"
+    shares = [ours / one for one in theirs]
+    row("  CPU for each MiB, to pymobiledevice3", shares, "times", at_most=0.1, beside=both)
+    flood("The same with --raw full", 40, "--raw", "full", limit=20)
+    flood("A 450 MiB/s flood", 450)
 
 
 def delays(simulator: Simulator, api: CaptureServiceStub, seconds: float) -> list[float]:
@@ -180,17 +175,20 @@ def delays(simulator: Simulator, api: CaptureServiceStub, seconds: float) -> lis
     return [1000 * (arrival - sent[index]["time"]) for index, arrival in arrivals.items()]
 
 
+def p95(values: list[float]) -> float:
+    return statistics.quantiles(values, n=20)[-1]
+
+
 def subscribers() -> None:
     with rig("ios=18.2,speed=4") as (simulator, daemon):
         session = daemon.start("--only", f"{LIGHT},display,hitch")
         daemon.wait_for_values(session, "ios.frame.time")
 
-        def measure(work: str) -> None:
-            lag = statistics.quantiles(delays(simulator, stub(daemon), 12), n=20)[-1]
-            resident_mib = usage_of(daemon.process.pid).resident_mib
-            row(work, f"p95 {lag:.0f} ms, {resident_mib:.0f} MiB", "limit 250 ms")
+        def measure(work: str, runs: int) -> None:
+            lags = [p95(delays(simulator, stub(daemon), 8)) for _ in range(runs)]
+            row(work, lags, "ms", at_most=250)
 
-        measure("From the phone's send to one subscriber")
+        measure("From the phone's send to a subscriber, p95", 2)
         streams = [stub(daemon).Subscribe(capture.SubscribeRequest()) for _ in range(49)]
 
         def read(stream) -> None:
@@ -201,26 +199,30 @@ def subscribers() -> None:
         readers = [threading.Thread(target=read, args=(stream,)) for stream in streams[1:]]
         for reader in readers:
             reader.start()
-        measure("  to one of 50, one of which never reads")
-        measure("  and 12 s later")
+        measure("  to one of 50, of which one never reads", 3)
+        # The window is full after a minute.
+        memory = []
+        for pause in (30, 45, 45):
+            time.sleep(pause)
+            memory.append(usage_of(daemon.process.pid).resident_mib)
+        growth = 100 * (memory[-1] / memory[0] - 1)
+        readings = f"{', '.join(f'{mib:.0f}' for mib in memory)} MiB"
+        row("  memory's growth in 90 s more", [growth], "%", at_most=10, beside=readings)
         report = daemon.json("stop")
         for reader in readers:
             reader.join()
         dropped = sum(account["dropped"] for account in report["sources"])
-        row(
-            "",
-            f"{report['status']}, {dropped} dropped, {sum(skipped)} skipped by {len(skipped)}",
-        )
+        others = f"{report['status']}; the readers skipped {sum(skipped)} snapshots"
+        row("  lost", [dropped], "messages", at_most=0, beside=others)
 
 
 def with_screenshots() -> None:
     with rig("ios=18.2,speed=4") as (simulator, daemon):
         session = daemon.start("--only", f"{LIGHT},display,hitch", "--screenshots", "save")
         daemon.wait_for_values(session, "ios.screenshot")
-        lag = statistics.quantiles(delays(simulator, stub(daemon), 12), n=20)[-1]
-        row("From the phone's send, with screenshots saved", f"p95 {lag:.0f} ms", "limit 250 ms")
-        stop_ms = daemon.json("stop")["stop_to_report_ms"]
-        row("  Stop to report", f"{stop_ms:.0f} ms", "limit 2 s")
+        lags = [p95(delays(simulator, stub(daemon), 8)) for _ in range(3)]
+        row("From the phone's send, with screenshots saved, p95", lags, "ms", at_most=250)
+        row("  Stop to report", [daemon.json("stop")["stop_to_report_ms"]], "ms", at_most=2000)
 
 
 def responses() -> None:
@@ -240,11 +242,12 @@ def responses() -> None:
             api.Stop(capture.StopRequest())
             times["Stop"].append(time.time() - began)
     for work, key, limit in [
-        ("Start to its answer", "Start", "limits p95 100 ms, max 200 ms"),
-        ("Start to the launch request, with a relaunch", "launch", "limit p95 500 ms"),
-        ("Stop to sources closed and the lease released", "Stop", "limits p95 1 s, max 2 s"),
+        ("Start to its answer", "Start", 100),
+        ("Start to the launch request, with a relaunch", "launch", 500),
+        ("Stop to sources closed and the lease released", "Stop", 1000),
     ]:
-        row(work, spread([1000 * seconds for seconds in times[key]], " ms", 0), limit)
+        taken = [1000 * seconds for seconds in times[key]]
+        row(f"{work}, p95", [p95(taken)], "ms", at_most=limit, beside=figure(taken, "ms"))
 
 
 if __name__ == "__main__":

@@ -1,24 +1,22 @@
 """The trace filters beside pymobiledevice3's parser and py-ios-device's frame scan.
 
 Each pair reads the same bytes, is timed in CPU time, and must find the same number of frames.
-Run it with the Python that tests/interop/install.sh sets up:
 
-    cmake --build --preset release --target frames_bench
-    build/peers/venv/bin/python tests/bench/bench_frames.py
+    tests/bench/run.sh frames
 """
 
-import json
-import subprocess
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
+from google_benchmark import run
 from ios_device.util.kperf_data import kdbg_extract_all
 from ios_device.util.utils import kperf_data
 from pymobiledevice3.services.dvt.instruments.activity_trace_tap import ActivityTraceTap
+from table import figure, row
 
-PROGRAM = Path(__file__).resolve().parents[2] / "build/release/bench/frames_bench"
 BUFFER = 256 << 10
 
 
@@ -39,29 +37,46 @@ def py_ios_device_frames(stream: bytes) -> int:
     )
 
 
-def compare(ours: dict, stream: bytes, peer: Callable[[bytes], int], target: int) -> None:
-    began = time.process_time()
-    frames = peer(stream)
-    peer_s, our_s = time.process_time() - began, ours["cpu_time"] / 1e9
-    if frames != ours["frames"]:
-        raise SystemExit(f"The decoders disagree: {ours['frames']} and {frames} frames.")
-    mib = len(stream) / 2**20
-    print(
-        f"{ours['name']:9} Perfowl {mib / our_s:7.0f} MiB/s, peer {mib / peer_s:7.2f} MiB/s: "
-        f"{peer_s / our_s:.0f} times (target {target})"
-    )
+def rates(result: dict[str, list[float]]) -> list[float]:
+    return [rate / 2**20 for rate in result["bytes_per_second"]]
+
+
+def compare(
+    work: str, ours: dict[str, list[float]], stream: bytes, peer: Callable[[bytes], int], least: int
+) -> None:
+    peer_rates = []
+    for _ in range(3):
+        began = time.process_time()
+        frames = peer(stream)
+        peer_rates.append(len(stream) / 2**20 / (time.process_time() - began))
+    if frames != ours["frames"][0]:
+        raise SystemExit(f"The decoders disagree: {ours['frames'][0]} and {frames} frames.")
+    ratio = median(rates(ours)) / median(peer_rates)
+    both = f"{figure(rates(ours), 'MiB/s')} to {figure(peer_rates, 'MiB/s')}"
+    row(work, [ratio], "times", at_least=least, beside=both)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        output = subprocess.check_output([PROGRAM, "--benchmark_format=json", folder])
-        ours = {result["name"]: result for result in json.loads(output)["benchmarks"]}
+        ours = run("frames", folder, "--benchmark_min_time=0.2", runs=9)
         activity, kdebug = (Path(folder, name).read_bytes() for name in ("activity", "kdebug"))
-    compare(ours["activity"], activity, pymobiledevice3_frames, 1000)
-    compare(ours["kdebug"], kdebug, py_ios_device_frames, 20)
-    print(f"memcpy            {ours['memcpy']['bytes_per_second'] / 2**20:7.0f} MiB/s")
+    for work, name, stream, peer, least in (
+        (
+            "The activity trace, to pymobiledevice3",
+            "activity",
+            activity,
+            pymobiledevice3_frames,
+            1000,
+        ),
+        ("kdebug's scan, to py-ios-device", "kdebug", kdebug, py_ios_device_frames, 20),
+    ):
+        compare(work, ours[name], stream, peer, least)
+    copy = rates(ours["memcpy"])
+    ratios = [rate / median(copy) for rate in rates(ours["kdebug"])]
+    row("  to memcpy", ratios, "times", at_least=1, beside=figure(copy, "MiB/s"))
     judges = ours["judges"]
-    print(f"judges    {judges['cpu_time'] / judges['frames'] / 1000:.3f} µs a frame (target 0.1)")
+    times = [ns / judges["frames"][0] for ns in judges["cpu_time"]]
+    row("Both hitch judges, for a frame", times, "ns", at_most=100)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
-"""What a rack costs the daemon: Prepare, 32 phones at once, a stuck phone, a flood, and idling.
+"""What a rack costs the daemon: Prepare, 32 phones at once, a stuck phone, and idling.
 
 The simulated phones answer at once, so Prepare's time is Perfowl's own and the simulator's.
-It reads /proc, so it needs Linux, and it needs the packages of tests/requirements.txt.
 
-    python3 tests/bench/bench_rack.py [SECONDS]
+    tests/bench/run.sh rack
 """
 
 import contextlib
-import statistics
 import sys
 import tempfile
 import time
@@ -16,12 +14,11 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from support.daemon import LIGHT, Daemon, source
+from support.daemon import LIGHT, Daemon
 from support.reflection import Reflected
 from support.simulator import APP, Simulator
 from support.usage import usage_of
-
-SECONDS = float(sys.argv[1]) if len(sys.argv) > 1 else 8
+from table import row
 
 
 @contextlib.contextmanager
@@ -35,14 +32,9 @@ def rack(*phones: str) -> Iterator[tuple[Simulator, Daemon]]:
         )
 
 
-def show(what: str, value: float, unit: str, target: float) -> None:
-    verdict = "met" if value < target else "MISSED"
-    print(f"{what:52} {value:8.3f} {unit:12} target: under {target:g}, {verdict}", flush=True)
-
-
 def cpu_percent(daemon: Daemon) -> float:
     began, before = time.monotonic(), usage_of(daemon.process.pid).cpu_s
-    time.sleep(SECONDS)
+    time.sleep(5)
     return 100 * (usage_of(daemon.process.pid).cpu_s - before) / (time.monotonic() - began)
 
 
@@ -61,25 +53,21 @@ def prepare(ios: str) -> None:
                 api("Capture.Release", lease_id=prepared.lease_id)
         api.channel.close()
     for when, taken in times.items():
-        show(f"Prepare on iOS {ios}, {when}, median of 5", statistics.median(taken), "s", 1)
+        row(f"Prepare on iOS {ios}, {when}", [1000 * s for s in taken], "ms", at_most=1000)
 
 
 def many_phones() -> None:
     with rack(*["ios=18.2"] * 32) as (simulator, daemon):
         udids = [phone["udid"] for phone in simulator.phones]
         stuck, *sound = [daemon.start("--device", udid, "--only", LIGHT) for udid in udids]
-        show("32 phones with light sources: CPU", cpu_percent(daemon), "% of a core", 25)
-        show(
-            "32 phones with light sources: memory",
-            usage_of(daemon.process.pid).resident_mib,
-            "MiB",
-            300,
-        )
+        percents = [cpu_percent(daemon) for _ in range(3)]
+        row("32 phones with light sources", percents, "% of a core", at_most=25)
+        row("  memory", [usage_of(daemon.process.pid).resident_mib], "MiB", at_most=300)
 
         simulator.command("hang", udids[0])
         report = daemon.json("stop", stuck)
         assert report["status"] == "partial"
-        show("Stop to report on one of them that hangs", report["stop_to_report_ms"] / 1e3, "s", 2)
+        row("  Stop to report on one that hangs", [report["stop_to_report_ms"]], "ms", at_most=2000)
         for session in sound:
             report = daemon.json("stop", session)
             assert report["status"] == "complete", report["partial_reasons"]
@@ -87,13 +75,11 @@ def many_phones() -> None:
 
 def flood_then_idle() -> None:
     with rack("ios=18.2,scenario=flood,rate=40,delay_ms=5") as (_, daemon):
-        session = daemon.start("--only", "ios.foreground.fps", "--frame-source", "core-profile")
-        percent = cpu_percent(daemon)
-        report = daemon.json("stop", session)
-        rate = source(report, "core-profile")["bytes_received"] / report["duration_s"] / 2**20
-        show(f"A flood of {rate:.1f} MiB/s through the tunnel: CPU", percent, "% of a core", 10)
+        options = "--only", "ios.foreground.fps", "--frame-source", "core-profile"
+        daemon.record(*options, "--duration", "3s")
         time.sleep(2)
-        show("Idle, with that tunnel still open: CPU", cpu_percent(daemon), "% of a core", 0.1)
+        percents = [cpu_percent(daemon) for _ in range(3)]
+        row("Idle after a flood, with its tunnel open", percents, "% of a core", at_most=0.1)
 
 
 if __name__ == "__main__":

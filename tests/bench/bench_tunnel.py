@@ -3,8 +3,7 @@
 Each drains CoreProfile from a simulated phone that offers more than any of them can take.
 It reads CPU times from /proc, so it needs Linux.
 
-    tests/interop/install.sh
-    python3 tests/bench/bench_tunnel.py [SECONDS]
+    tests/bench/run.sh tunnel
 
 Perfowl's CPU is the whole daemon's, which also filters the trace and records a session.
 pymobiledevice3's includes its DTX reader. go-ios has no CoreProfile client, so pymobiledevice3
@@ -26,9 +25,9 @@ from support.go_ios_agent import go_ios_agent
 from support.peers import Peers, absent_agent
 from support.simulator import Simulator
 from support.usage import usage_of
+from table import figure, row
 
 PHONE = "ios=18.2,scenario=flood,rate=2000,delay_ms=5"
-TARGET_MIB_PER_S = 200
 MIB = 1 << 20
 
 
@@ -65,29 +64,25 @@ def go_ios(simulator: Simulator, home: Path, seconds: int) -> Result:
         return Result(read["bytes"], read["seconds"], usage_of(agent.process.pid).cpu_s - before)
 
 
-def measure(name: str, client: Callable[[Simulator, Path, int], Result], seconds: int) -> float:
+def measure(client: Callable[[Simulator, Path, int], Result]) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         simulator = Simulator(Path(folder) / "truth.jsonl", PHONE)
         try:
-            before = usage_of(simulator.process.pid).cpu_s
-            result = client(simulator, Path(folder), seconds)
-            phone_cpu = usage_of(simulator.process.pid).cpu_s - before
+            return client(simulator, Path(folder), 4)
         finally:
             simulator.stop()
-    mib = result.bytes / MIB
-    rate = mib / result.seconds
-    print(f"{name:16} {rate:8.0f} {1000 * result.cpu / mib:14.2f} {1000 * phone_cpu / mib:17.2f}")
-    return rate
 
 
 def main() -> None:
-    seconds = int(sys.argv[1]) if len(sys.argv) > 1 else 5
-    print(f"{'':16} {'MiB/s':>8} {'CPU ms per MiB':>14} {'the simulator':>17}")
-    rate = measure("Perfowl", perfowl, seconds)
-    measure("pymobiledevice3", pymobiledevice3, seconds)
-    measure("go-ios", go_ios, seconds)
-    verdict = "met" if rate >= TARGET_MIB_PER_S else "missed"
-    print(f"The target of {TARGET_MIB_PER_S} MiB/s is {verdict}.")
+    for work, client, least in (
+        ("The tunnel, as fast as it goes, with nothing lost", perfowl, 400),
+        ("  pymobiledevice3", pymobiledevice3, None),
+        ("  go-ios", go_ios, None),
+    ):
+        results = [measure(client) for _ in range(3)]
+        cost = figure([1000 * one.cpu / (one.bytes / MIB) for one in results], "ms a MiB")
+        rates = [one.bytes / MIB / one.seconds for one in results]
+        row(work, rates, "MiB/s", at_least=least, beside=cost)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the benchmarks, each beside its peer or its limit. It needs Linux, and a quiet machine.
+# Prints a table of the benchmarks, each beside its peer or its limit. It needs Linux, and a quiet
+# machine for a quarter of an hour.
 # usage: tests/bench/run.sh [NAME...]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -13,14 +14,13 @@ build all benchmarks >/dev/null
 peers=${PERFOWL_PEERS:-build/peers}
 
 names=("$@")
-((${#names[@]})) || names=(daemon tunnel rack archive frames screenshots window store exports web)
+((${#names[@]})) || names=(daemon tunnel rack archive frames screenshots store exports web)
+"$venv/bin/python" tests/bench/table.py
 for name in "${names[@]}"; do
-  printf '\n== %s\n' "$name"
   case $name in
     # These import the peers' decoders.
     archive | frames) "$peers/venv/bin/python" "tests/bench/bench_$name.py" ;;
-    daemon | tunnel | rack | exports) "$venv/bin/python" "tests/bench/bench_$name.py" ;;
     web) npm run --prefix clients/web --silent bench ;;
-    *) "build/release/bench/${name}_bench" ;;
+    *) "$venv/bin/python" "tests/bench/bench_$name.py" ;;
   esac
 done

@@ -4,6 +4,7 @@ build/venv/bin/python tests/bench/soak.py [MINUTES]
 """
 
 import contextlib
+import os
 import sys
 import tempfile
 import time
@@ -13,23 +14,32 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from support.daemon import Daemon
 from support.simulator import Simulator
-from support.usage import usage_of
+from support.usage import children_of, usage_of
+
+
+def encoder_usage(daemon: int) -> tuple[float, float]:
+    """The CPU seconds of all the daemon's encoders so far, and the present one's resident MiB."""
+    fields = Path(f"/proc/{daemon}/stat").read_text().rpartition(")")[2].split()
+    ended_s = (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+    running = [usage_of(child) for child in children_of(daemon)]
+    return ended_s + sum(one.cpu_s for one in running), sum(one.resident_mib for one in running)
 
 
 def soak(daemon: Daemon, minutes: int) -> None:
     session = daemon.start("--mode", "relaunch")
-    before = usage_of(daemon.process.pid)
-    print("minute  % of a core  resident MiB  threads  descriptors")
+    pid = daemon.process.pid
+    before, (encoder_before_s, _) = usage_of(pid), encoder_usage(pid)
+    print("minute  % of a core  resident MiB  threads  descriptors  encoder: % of a core   MiB")
     for minute in range(1, minutes + 1):
         time.sleep(60)
-        now = usage_of(daemon.process.pid)
-        percent = 100 * (now.cpu_s - before.cpu_s) / 60
+        now, (encoder_s, encoder_mib) = usage_of(pid), encoder_usage(pid)
         print(
-            f"{minute:6} {percent:12.1f} {now.resident_mib:13.1f} {now.threads:8}",
-            f"{now.descriptors:12}",
+            f"{minute:6} {100 * (now.cpu_s - before.cpu_s) / 60:12.1f} {now.resident_mib:13.1f}",
+            f"{now.threads:8} {now.descriptors:12}",
+            f"{100 * (encoder_s - encoder_before_s) / 60:21.1f} {encoder_mib:5.0f}",
             flush=True,
         )
-        before = now
+        before, encoder_before_s = now, encoder_s
     report = daemon.json("stop", session)
     print(report["status"], *report["partial_reasons"], sep="; ")
     print(

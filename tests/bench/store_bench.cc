@@ -1,12 +1,11 @@
 // The store's targets. Sessions are fed faster than real time, through the real pipeline and store,
-// on the disk that TMPDIR names. Each row's counters are its results, beside their limits.
+// on the disk that TMPDIR names. bench_store.py holds the results to their limits.
 
 #include <benchmark/benchmark.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <thread>
 
 #include "absl/strings/str_format.h"
@@ -70,8 +69,6 @@ double MedianMilliseconds(Work work) {
   return times[times.size() / 2];
 }
 
-double CpuMilliseconds() { return 1e3 * static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
-
 double PeakMiB() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
@@ -84,30 +81,33 @@ double PeakMiB() {
 
 void TimeStop(benchmark::State& state, SyntheticSession& session) {
   Drain(session);
-  const double cpu_before = CpuMilliseconds();
   for ([[maybe_unused]] auto once : state) benchmark::DoNotOptimize(session.Stop());
-  state.counters["cpu_ms"] = CpuMilliseconds() - cpu_before;
 }
 
-// It is first, since the peak is the process's.
+// The peak is the process's, so this must run alone.
 void MemoryOver24Hours(benchmark::State& state) {
   Bench bench;
   bench.settings.sync_period = 2ms;
   bench.Restart();
-  SyntheticSession session(*bench.store, FullPlan(120));
+  SyntheticOptions options = FullPlan(120);
+  if (state.range(0) > 0) options.hitch_period = 120 / state.range(0);
+  SyntheticSession session(*bench.store, options);
   for ([[maybe_unused]] auto once : state) {
     for (int minutes = 5; minutes <= 24 * 60; minutes += 5) {
       session.Play(5 * kMinute - 1);
       Drain(session);
-      if (minutes == 30 || minutes == 60 || minutes == 6 * 60 || minutes == 24 * 60) {
-        state.counters[absl::StrFormat("peak_mib_at_%04d_min", minutes)] = PeakMiB();
-      }
+      state.counters[absl::StrFormat("peak_mib_at_%d_min", minutes)] = PeakMiB();
     }
   }
   state.counters["then_stop_ms"] = Milliseconds([&] { session.Stop(); });
   state.counters["then_peak_mib"] = PeakMiB();
 }
-BENCHMARK(MemoryOver24Hours)->Iterations(1)->Unit(benchmark::kSecond);
+BENCHMARK(MemoryOver24Hours)
+    ->Arg(0)
+    ->Arg(2)
+    ->ArgName("hitches")
+    ->Iterations(1)
+    ->Unit(benchmark::kSecond);
 
 void StopToReport(benchmark::State& state) {
   const auto seconds = static_cast<int>(state.range(0)) * kMinute;
@@ -115,7 +115,6 @@ void StopToReport(benchmark::State& state) {
   SyntheticSession session(*bench.store, FullPlan(120, state.range(1) * 1'000'000 / seconds));
   session.Play(seconds - 1);
   TimeStop(state, session);
-  state.counters["limit_ms"] = 250;
 }
 BENCHMARK(StopToReport)
     ->ArgsProduct({{1, 10, 30, 60}, {20, 300, 1000}})
@@ -166,12 +165,9 @@ void RangesOfFourHours(benchmark::State& state) {
         state.counters[name] = std::max<double>(state.counters[name], milliseconds);
       };
       keep_worst("frames_worst_ms", query("ios.frame.time", seconds));
-      const double cpu_before = CpuMilliseconds();
       keep_worst("all_series_worst_ms", query(nullptr, seconds));
-      keep_worst("all_series_worst_cpu_ms", (CpuMilliseconds() - cpu_before) / kRepeats);
     }
   }
-  state.counters["limit_ms"] = 50;
 }
 BENCHMARK(RangesOfFourHours)->Arg(240)->ArgName("fps")->Iterations(1)->Unit(benchmark::kSecond);
 
@@ -204,8 +200,6 @@ void TenThousandSessions(benchmark::State& state) {
     (*request.mutable_tags())["build"] = "7";
     state.counters["filtered_page_ms"] = MedianMilliseconds(list);
   }
-  state.counters["limit_page_ms"] = 50;
-  state.counters["limit_start_ms"] = 1000;
 }
 BENCHMARK(TenThousandSessions)->Iterations(1)->Unit(benchmark::kSecond);
 
@@ -218,7 +212,6 @@ void RecoveryOfOneGigabyte(benchmark::State& state) {
     folder = PathOf(PathOf(bench.folder.path(), kSessionsFolder), feed.Stop().session_id());
   }
   RemoveAll(PathOf(folder, kManifestFile)).IgnoreError();
-  const double cpu_before = CpuMilliseconds();
   for ([[maybe_unused]] auto once : state) {
     state.counters["first_listing_ms"] = Milliseconds([&] {
       bench.Restart();
@@ -226,29 +219,8 @@ void RecoveryOfOneGigabyte(benchmark::State& state) {
     });
     while (!bench.store->OpenSealed("last").ok()) std::this_thread::sleep_for(1ms);
   }
-  state.counters["cpu_ms"] = CpuMilliseconds() - cpu_before;
-  state.counters["limit_ms"] = 10'000;
 }
 BENCHMARK(RecoveryOfOneGigabyte)->Iterations(1)->Unit(benchmark::kMillisecond);
-
-// In real time: the store's whole share of a light session, with its syncs.
-void LightSession(benchmark::State& state) {
-  constexpr int kSeconds = 5;
-  Bench bench;
-  SyntheticSession session(*bench.store);
-  Drain(session);
-  const double cpu_before = CpuMilliseconds();
-  for ([[maybe_unused]] auto once : state) {
-    for (int tick = 1; tick <= 5 * kSeconds; ++tick) {
-      session.recording().Add(session.now(), host::Tick{});
-      if (tick % 5 == 0) session.Play(1);
-      std::this_thread::sleep_for(200ms);
-    }
-  }
-  state.counters["percent_of_core"] = (CpuMilliseconds() - cpu_before) / (10 * kSeconds);
-  session.Stop();
-}
-BENCHMARK(LightSession)->Iterations(1)->Unit(benchmark::kSecond);
 
 }  // namespace
 }  // namespace perfowl

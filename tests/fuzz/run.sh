@@ -24,6 +24,8 @@ compiler=$(command -v clang++-22 || echo "$(brew --prefix llvm)/bin/clang++")
 CXX=$compiler CC=${compiler/clang++/clang} cmake --preset fuzz >/dev/null
 cmake --build --preset fuzz --target fuzzers
 
+# Recording where each block was allocated takes a fifth of the time. A finding's rerun has it.
+export ASAN_OPTIONS=malloc_context_size=2
 failed=0
 mkdir -p build/fuzz/findings
 for target in "${targets[@]}"; do

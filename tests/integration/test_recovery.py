@@ -162,7 +162,7 @@ def test_a_failed_write_gives_a_report_now_and_a_recovery_later(rig):
 
 @contextlib.contextmanager
 def stalled(path):
-    """Meanwhile, whoever opens the file to write it waits in the kernel. Yields whether one does."""
+    """Meanwhile, opening the file to write it waits in the kernel. Yields whether anybody does."""
     path.touch()
     usual = signal.signal(signal.SIGIO, signal.SIG_IGN)
     with path.open() as file:
@@ -203,7 +203,10 @@ def test_a_log_that_cannot_be_written_holds_up_no_recording(simulate, serve, tmp
             os.write(pipe, b"\n" * 4096)
     daemon = serve(simulate("ios=16.4,speed=4"), "--log-file", tmp_path / "log")
     assert record_briefly(daemon)["status"] == "complete"
-    wait_until(lambda: select.select([pipe], [], [], 0)[0] and b"sealed" in os.read(pipe, 1 << 20), "the log")
+    wait_until(
+        lambda: select.select([pipe], [], [], 0)[0] and b"sealed" in os.read(pipe, 1 << 20),
+        "the log",
+    )
     daemon.stop()
     os.close(pipe)
 
