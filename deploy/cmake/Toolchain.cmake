@@ -29,6 +29,9 @@ if(PERFOWL_SANITIZE)
   add_link_options(-fsanitize=${PERFOWL_SANITIZE})
   if(PERFOWL_SANITIZE MATCHES "fuzzer")
     add_compile_options(-O2)
+  elseif(PERFOWL_SANITIZE STREQUAL "thread")
+    # Protobuf's maps gain a member under this macro, which the system's library does not have.
+    add_compile_options(-U__SANITIZE_THREAD__ -D_GLIBCXX_TSAN=1)
   endif()
 endif()
 
