@@ -1,13 +1,15 @@
 #!/usr/bin/env bash
-# Runs the unit and end-to-end tests under sanitizers.
-# usage: tests/sanitize.sh [asan] [tsan] [-- PYTEST_ARGUMENTS...]
+# Runs the tests under AddressSanitizer with UBSan, and under ThreadSanitizer.
+# usage: tests/sanitize.sh [--quick] [asan] [tsan] [-- PYTEST_ARGUMENTS...]
+# --quick builds no daemon, and runs only the unit tests of what reads a phone's bytes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/environment.sh
 
+quick=false
 presets=()
 while (($#)) && [[ $1 != -- ]]; do
-  presets+=("$1")
+  if [[ $1 == --quick ]]; then quick=true; else presets+=("$1"); fi
   shift
 done
 shift || true
@@ -15,15 +17,34 @@ shift || true
 
 install_packages BUILD TEST
 install_python_packages
-build all
-export TSAN_OPTIONS=halt_on_error=1
+$quick || build all
+
+# The areas of tests/unit to run. Those that start no thread have nothing for ThreadSanitizer.
+areas() {
+  case $1/$quick in
+    asan/true) echo device instruments gauges pipeline ;;
+    tsan/true) echo base device instruments ;;
+    asan/false) find tests/unit -mindepth 2 -name CMakeLists.txt | cut -d/ -f3 | xargs ;;
+    tsan/false) echo base capture device instruments screenshots store ;;
+  esac
+}
+
+races=$PWD/build/races
+rm -rf "$races"
+mkdir -p "$races"
+export TSAN_OPTIONS="exitcode=0 log_path=$races/report"
+export LSAN_OPTIONS="suppressions=$PWD/tests/sanitizers/leaks.txt print_suppressions=0"
 export UBSAN_OPTIONS=print_stacktrace=1
 
 for preset in "${presets[@]}"; do
+  read -ra names < <(areas "$preset")
   cmake --preset "$preset" --log-level=WARNING
-  cmake --build --preset "$preset" --parallel "$cores" --target perfowld unit_tests
-  ctest --preset "$preset" --parallel "$cores"
+  cmake --build --preset "$preset" --parallel "$cores" --target "${names[@]/%/_test}"
+  ctest --preset "$preset" --parallel "$cores" --tests-regex "^($(IFS='|' && echo "${names[*]}"))$"
+  $quick && continue
+  cmake --build --preset "$preset" --parallel "$cores" --target perfowld
   # The daemon is what has threads and reads a phone's bytes. A sanitized simulator would be too slow.
   ln -sf "$PWD"/build/release/bin/{perfowl,perfowl-sim} "build/$preset/bin"
   PERFOWL_BIN=$PWD/build/$preset/bin run_pytest "${@:-tests/integration}"
 done
+"$venv/bin/python" tests/sanitizers/races.py "$races"

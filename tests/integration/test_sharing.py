@@ -123,10 +123,12 @@ def test_a_bad_bundle_is_refused_and_leaves_nothing_behind(rig, tmp_path):
     assert not daemon.json("import", tmp_path / "repacked")["already_present"]
 
 
-def test_a_session_of_format_version_1_opens_whole(rig, tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_session_of_each_format_version_opens_whole(rig, tmp_path, version):
     _, daemon = rig("ios=16.4")
-    truth = json.loads((FIXTURES / "version-1.json").read_text())
-    session = daemon.json("import", VERSION_1)["session_id"]
+    bundle = FIXTURES / f"version-{version}.perfowl"
+    truth = json.loads(bundle.with_suffix(".json").read_text())
+    session = daemon.json("import", bundle)["session_id"]
 
     def assert_equals_truth():
         samples, report = daemon.samples(session), daemon.json("report", session)
@@ -140,7 +142,7 @@ def test_a_session_of_format_version_1_opens_whole(rig, tmp_path):
 
     assert_equals_truth()
     daemon.run("export", session, "--format", "bundle", "-o", tmp_path / "again")
-    again, original = unpack((tmp_path / "again").read_bytes()), unpack(VERSION_1.read_bytes())
+    again, original = unpack((tmp_path / "again").read_bytes()), unpack(bundle.read_bytes())
     assert list(again) == list(original)
     # Derivers may have improved since, but no block or hash may have become unreadable.
     verified = daemon.json("verify", session, code=None)
