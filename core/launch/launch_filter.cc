@@ -11,6 +11,9 @@ void LaunchFilter::OnThread(uint64_t tid, uint32_t pid, std::string_view) {
 
 bool LaunchFilter::Keep(const wire::KdebugRecord& record, RecordSink&) {
   if (!IsLaunchRecord(record)) return false;
+  if (OpensInitialFrame(record)) drawing_.insert(record.tid);
+  // Any thread that touches a layer commits, and only the one that began the frame finishes it.
+  if (EndsCommit(record) && drawing_.erase(record.tid) == 0) return false;
   records_.append(reinterpret_cast<const char*>(&record), sizeof record);
   return true;
 }

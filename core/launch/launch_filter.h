@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 #include <string>
 
 #include "core/frames/kdebug_filter.h"
@@ -23,6 +24,7 @@ class LaunchFilter final : public KdebugFilter {
 
   std::string threads_;
   std::string records_;
+  std::set<uint64_t> drawing_;  // The threads whose initial frame is open.
   bool said_that_records_came_ = false;
 };
 

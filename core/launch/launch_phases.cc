@@ -56,6 +56,14 @@ bool IsLaunchRecord(const wire::KdebugRecord& record) {
          MarkerOf(record) != Marker::kNone;
 }
 
+bool OpensInitialFrame(const wire::KdebugRecord& record) {
+  return MarkerOf(record) == Marker::kFrameOpens;
+}
+
+bool EndsCommit(const wire::KdebugRecord& record) {
+  return MarkerOf(record) == Marker::kCommitEnds;
+}
+
 void LaunchPhases::AddThread(uint64_t tid, uint64_t pid) {
   if (pid == pid_) {
     threads_.insert(tid);

@@ -18,6 +18,8 @@ inline constexpr std::array<std::string_view, kLaunchPhaseCount> kLaunchPhaseNam
 
 // Whether LaunchPhases can use this record, whichever process it is from.
 bool IsLaunchRecord(const wire::KdebugRecord& record);
+bool OpensInitialFrame(const wire::KdebugRecord& record);
+bool EndsCommit(const wire::KdebugRecord& record);
 
 // Times the phases of one process's launch, from the markers that its own threads emit. It stops
 // at the first frame. Not thread-safe.

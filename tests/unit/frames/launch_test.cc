@@ -94,6 +94,25 @@ TEST_CASE("A callback that lacks a marker is missing, and so is scene creation")
   CheckLength(rig.Launch().total, lacks_end ? std::nullopt : truth.total);
 }
 
+TEST_CASE("A commit on another of the app's threads does not end its initial frame") {
+  sim::Launch truth = Simulate({});
+  sim::KernelEvents events;
+  for (const sim::KernelEvent& event : truth.events) {
+    events.push_back(event);
+    if ((event.id & ~3U) != 0x2B870030) continue;
+    const uint64_t worker = event.tid + 1'000'000;
+    events.push_back({event.time + 1, {worker, kAppPid}, event.tid, 0x07000004});
+    events.push_back({event.time + 2, {}, worker, 0x31CA0006});
+  }
+  REQUIRE(events.size() > truth.events.size());
+  Launching rig;
+  rig.Host(host::LaunchAnswered{kAppPid});
+  rig.RunUntil(1s);
+  rig.Send(events);
+  CheckLength(rig.Launch().phases.back().duration, truth.phases.back());
+  CheckLength(rig.Launch().total, truth.total);
+}
+
 TEST_CASE("A launch that cannot be measured says why, and gives the trace up") {
   Launching rig;
   Quality why = Quality::kSourceFailed;
