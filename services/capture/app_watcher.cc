@@ -12,6 +12,9 @@ constexpr Duration kAnswerTime = 5s;
 constexpr Duration kEagerPeriod = 100ms;
 
 constexpr int kMostBadAnswers = 3;
+// A memory notification's code is the kernel's: 1 for a new level, 2 for a jetsam snapshot and 4
+// for pressure on a process. This one says that a suspended process was frozen, which is routine.
+constexpr int64_t kFreezeNote = 3;
 
 constexpr char kStateSwitch[] = "setApplicationStateNotificationsEnabled:";
 constexpr char kMemorySwitch[] = "setMemoryNotificationsEnabled:";
@@ -117,7 +120,8 @@ bool AppWatcher::ReadPushes() {
       cue |= about == pid || id.Is(bundle_id_) || (pid == 0 && id.absent());
     } else if (selector == "memoryLevelNotification:") {
       const bool concerns_us = !about || about <= 0 || about == pid;
-      if (concerns_us) inbox_.Post(host::MemoryWarning{about == pid ? pid : 0});
+      const bool froze = arguments[0]["code"].AsInt() == kFreezeNote;
+      if (concerns_us && !froze) inbox_.Post(host::MemoryWarning{about == pid ? pid : 0});
     } else if (selector.starts_with("processWithPID:") && pid != 0 && arguments[0].AsInt() == pid) {
       const int64_t signal = arguments[2].AsInt().value_or(0);
       last_exit_ = {pid, signal > 0 ? std::optional(static_cast<int32_t>(signal)) : std::nullopt};
