@@ -32,6 +32,7 @@ areas() {
 races=$PWD/build/races
 rm -rf "$races"
 mkdir -p "$races"
+trap '"$venv/bin/python" tests/sanitizers/races.py "$races" || exit 1' EXIT
 export TSAN_OPTIONS="exitcode=0 log_path=$races/report"
 export LSAN_OPTIONS="suppressions=$PWD/tests/sanitizers/leaks.txt print_suppressions=0"
 export UBSAN_OPTIONS=print_stacktrace=1
@@ -47,4 +48,3 @@ for preset in "${presets[@]}"; do
   ln -sf "$PWD"/build/release/bin/{perfowl,perfowl-sim} "build/$preset/bin"
   PERFOWL_BIN=$PWD/build/$preset/bin run_pytest "${@:-tests/integration}"
 done
-"$venv/bin/python" tests/sanitizers/races.py "$races"

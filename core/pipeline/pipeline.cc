@@ -137,12 +137,7 @@ Quality Pipeline::WhySilent(Metric metric, SessionTime time) const {
 
 void Pipeline::AddEvent(TimelineEvent event) {
   if (!InSession(event.time)) return;
-  const bool of_a_frame =
-      event.kind >= EventKind::kFrameGap && event.kind <= EventKind::kCommitStall;
-  if (of_a_frame && ++frame_events_[event.kind] > kMostFrameEvents) {
-    left_out_events_ = true;
-    return;
-  }
+  if (IsOfAFrame(event.kind) && ++frame_events_[event.kind] > kMostFrameEvents) return;
   output_.OnEvent(events_.emplace_back(std::move(event)));
 }
 

@@ -38,6 +38,11 @@ struct SourceAccount {
   Tally observed;
 };
 
+// Any frame can be a gap, a freeze, a hitch or a commit stall.
+constexpr bool IsOfAFrame(EventKind kind) {
+  return kind >= EventKind::kFrameGap && kind <= EventKind::kCommitStall;
+}
+
 // Everything that follows from a session's raw records: samples, events, the ledger, the accounts,
 // and whether it is partial. The live capture, recovery and verification feed it the same records,
 // and so get the same results.
@@ -59,11 +64,10 @@ class Pipeline final : private DeriverSink {
   // The sources that the selected metrics consume.
   const SourceSet& sources() const { return sources_; }
   const SourceAccount& AccountOf(SourceId source) const;
-  // In order of time after Finish. Any frame can be a hitch, a commit stall, a gap or a freeze, so
-  // only the first kMostFrameEvents of each are listed. The series and the frames' counts have all.
+  // In order of time after Finish. Of each kind that IsOfAFrame, only the first kMostFrameEvents
+  // are listed. The series and the frames' counts have all.
   static constexpr uint32_t kMostFrameEvents = 50'000;
   const std::vector<TimelineEvent>& events() const { return events_; }
-  bool left_out_events() const { return left_out_events_; }
   // Empty if the session is complete.
   const std::vector<std::string>& partial_reasons() const { return partial_reasons_; }
   // The copy of the app that ran last, if it is not the one that was there at Start.
@@ -148,7 +152,6 @@ class Pipeline final : private DeriverSink {
   std::vector<std::pair<SessionTime, SessionTime>> gaps_;  // Closed gaps of the whole phone.
   std::vector<TimelineEvent> events_;
   std::map<EventKind, uint64_t> frame_events_;
-  bool left_out_events_ = false;
   std::vector<std::string> partial_reasons_;
 };
 

@@ -17,7 +17,8 @@
 
 namespace perfowl {
 
-absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(std::vector<std::string> command,
+absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(const std::string& path,
+                                                                  std::vector<std::string> command,
                                                                   int input) {
   std::vector<char*> words(command.size() + 1);
   for (size_t i = 0; i < command.size(); ++i) words[i] = command[i].data();
@@ -35,10 +36,10 @@ absl::StatusOr<std::unique_ptr<ChildProcess>> ChildProcess::Start(std::vector<st
   posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 #endif
   pid_t pid = 0;
-  const int error = posix_spawn(&pid, words[0], &files, &attributes, words.data(), environ);
+  const int error = posix_spawn(&pid, path.c_str(), &files, &attributes, words.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  if (error != 0) return absl::ErrnoToStatus(error, command.front());
+  if (error != 0) return absl::ErrnoToStatus(error, path);
   return std::unique_ptr<ChildProcess>(new ChildProcess(pid));
 }
 

@@ -14,8 +14,10 @@ namespace perfowl {
 // standard output and standard error, and no other descriptor.
 class ChildProcess {
  public:
-  // `command` begins with a path. `input`, if given, is the program's standard input.
-  static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(std::vector<std::string> command,
+  // `command` begins with the name that it is shown by. `input`, if given, is the program's
+  // standard input.
+  static absl::StatusOr<std::unique_ptr<ChildProcess>> Start(const std::string& path,
+                                                             std::vector<std::string> command,
                                                              int input = -1);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;

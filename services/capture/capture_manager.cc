@@ -199,7 +199,7 @@ absl::StatusOr<v1::StartResponse> CaptureManager::Start(const v1::StartRequest& 
   const auto session = CreateSession(request, frozen, duration, response);
 
   lock.lock();
-  tenancy->starting = false;
+  if (tenancy->generation == frozen.generation) tenancy->starting = false;
   started_.notify_all();
   RETURN_IF_ERROR(session.status());
   // A disk that hangs can outlast the lease.

@@ -241,6 +241,7 @@ void Session::OnMetricChanged(Metric metric) {
 }
 
 void Session::OnDemand(SourceId source, bool wanted) {
+  if (!supervisor_) return;  // A session that never ran is sealed as it is destroyed.
   if (SourceRunner* runner = supervisor_->RunnerOf(source)) runner->SetWanted(wanted);
 }
 

@@ -55,7 +55,6 @@ class Session final : private PipelineOutput {
   void Capture();
   void Drain();
   void Record(const std::vector<Inbox::Item>& items);
-  void Record(const HostEvent& event) { recording_->Add(Now(), event); }
   void Tick();
   void RecordAccounts();
   void PublishSnapshot();
@@ -77,9 +76,9 @@ class Session final : private PipelineOutput {
   std::atomic<Duration> shown_lag_{};
 
   // The sequence's own.
+  LiveWindow window_;  // Outlives the recording, which feeds it.
   std::unique_ptr<Recording> recording_;
   std::unique_ptr<Supervisor> supervisor_;
-  LiveWindow window_;
   Duration queue_lag_{};
   SessionTime accounts_time_;
   std::array<double, kSourceCount> bytes_per_second_{};

@@ -53,7 +53,7 @@ class ShotJob::Worker {
 
  private:
   void Run() {
-    ShotProcess process({OwnProgram(), kServeShots}, kPicturesPerProcess);
+    ShotProcess process(OwnProgram(), kPicturesPerProcess);
     while (!ending_.cancelled()) {
       if (const std::shared_ptr<State> job = Next()) {
         job->Run(process, Deadline::In(kPictureLimit, ending_));

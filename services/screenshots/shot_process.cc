@@ -13,8 +13,15 @@
 #include "core/base/error.h"
 #include "services/screenshots/picture.h"
 
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
+
 namespace perfowl {
 namespace {
+
+// Not the daemon's, so that whoever looks for that finds one process.
+constexpr char kName[] = "perfowl-shots";
 
 // A request is the PNG, the format's number and the previous fingerprint. A reply is a Shot's three
 // fields and a fault, which is empty if there is none. Each field follows its size, in four bytes.
@@ -70,6 +77,9 @@ absl::Status Receive(int socket, std::initializer_list<std::string*> fields,
 }  // namespace
 
 void ServeShots() {
+#ifdef __linux__
+  prctl(PR_SET_NAME, kName);
+#endif
   setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
   // A terminal or a service manager signals the whole group, and the daemon still has to seal.
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
@@ -82,8 +92,7 @@ void ServeShots() {
     absl::StatusOr<Shot> made = MakeShot(png, static_cast<ShotFormat>(format[0]), previous);
     const std::string fault = made.ok() ? "" : CauseOf(made.status());
     const Shot shot = std::move(made).value_or(Shot());
-    Send(STDIN_FILENO, {shot.fingerprint, shot.preview, shot.file, fault}, none)
-        .IgnoreError();
+    Send(STDIN_FILENO, {shot.fingerprint, shot.preview, shot.file, fault}, none).IgnoreError();
   }
 }
 
@@ -95,7 +104,7 @@ absl::Status ShotProcess::Start() {
   socket_ = Descriptor(ends[0]);
   const Descriptor theirs(ends[1]);
   MakeNonBlocking(socket_.get());
-  ASSIGN_OR_RETURN(process_, ChildProcess::Start(command_, theirs.get()));
+  ASSIGN_OR_RETURN(process_, ChildProcess::Start(program_, {kName, kServeShots}, theirs.get()));
   pictures_left_ = pictures_per_process_;
   return absl::OkStatus();
 }

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "services/base/child_process.h"
 #include "services/base/deadline.h"
@@ -22,9 +21,9 @@ void ServeShots();
 // there costs one picture. Not thread-safe.
 class ShotProcess {
  public:
-  // `command` runs ServeShots, and is started when a picture needs it.
-  ShotProcess(std::vector<std::string> command, int pictures_per_process)
-      : command_(std::move(command)), pictures_per_process_(pictures_per_process) {}
+  // `program` is perfowld, and is started when a picture needs it.
+  ShotProcess(std::string program, int pictures_per_process)
+      : program_(std::move(program)), pictures_per_process_(pictures_per_process) {}
 
   absl::StatusOr<Shot> Make(std::string_view png, ShotFormat format, std::string_view previous,
                             const Deadline& deadline);
@@ -37,7 +36,7 @@ class ShotProcess {
  private:
   absl::Status Start();
 
-  const std::vector<std::string> command_;
+  const std::string program_;
   const int pictures_per_process_;
   int pictures_left_ = 0;
   Descriptor socket_;

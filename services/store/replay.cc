@@ -87,22 +87,23 @@ absl::StatusOr<Replayed> Replay(const std::string& folder, const v1::StoredManif
   Pipeline& pipeline = *replayed.pipeline;
   absl::Status status;
   uint64_t previous = 0;
-  std::optional<SpareRecords> spares;
-  const auto visit = [&](const wire::SegmentRecord& record) {
-    status = before_record(record.sequence);
-    if (record.sequence != previous + 1) {
-      FeedLoss(record.sequence - previous - 1, pipeline);
-      if (!spares) spares.emplace(folder);
-      spares->Restore(previous + 1, record.sequence,
-                      [&](const auto& spare) { Feed(spare, pipeline); });
-    }
+  const auto feed = [&](const wire::SegmentRecord& record) {
+    if (record.sequence != previous + 1) FeedLoss(record.sequence - previous - 1, pipeline);
     if (!Feed(record, pipeline)) FeedLoss(1, pipeline);
     previous = record.sequence;
+  };
+  SpareRecords spares(folder);
+  const auto visit = [&](const wire::SegmentRecord& record) {
+    status = before_record(record.sequence);
+    spares.Restore(previous + 1, record.sequence, feed);
+    feed(record);
     ++replayed.records;
     return status.ok();
   };
   ASSIGN_OR_RETURN(replayed.log, ReadLog(folder, kRawLog, visit));
   RETURN_IF_ERROR(status);
+  // A spare is written after its record is synced, so one beyond the log's end tells of damage.
+  spares.Restore(previous + 1, UINT64_MAX, feed);
   pipeline.Finish();
   return replayed;
 }

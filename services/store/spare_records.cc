@@ -22,13 +22,17 @@ std::string SparePayload(uint64_t sequence, std::string_view payload) {
 }
 
 SpareRecords::SpareRecords(const std::string& folder) {
+  // Twice what the most markers take. A bundle's log could be of any size.
+  constexpr size_t kMostBytes = size_t{80} << 20;
+  size_t bytes = 0;
   ReadLog(folder, kSpareLog, [&](wire::SegmentRecord record) {
     ByteReader reader(record.payload);
     record.sequence = reader.Read<uint64_t>();
     if (!reader.ok()) return true;
     auto& [spare, payload] = records_.emplace_back(record, reader.rest());
     spare.payload = payload;
-    return true;
+    bytes += sizeof records_.back() + payload.size();
+    return bytes < kMostBytes;
   }).IgnoreError();
 }
 

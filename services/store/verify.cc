@@ -3,7 +3,6 @@
 #include <google/protobuf/util/message_differencer.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 
@@ -47,7 +46,7 @@ v1::Report ResultsOf(const v1::Report& report) {
 }
 
 // Whether `stored` has the results of the replay that made `replayed`.
-bool SameResults(const v1::Report& stored, const v1::Report& replayed, const Pipeline& pipeline) {
+bool SameResults(const v1::Report& stored, const v1::Report& replayed) {
   using google::protobuf::util::DefaultFieldComparator;
   // Standard libraries leave values in different orders when they select a percentile, and a sum's
   // last digits depend on the order.
@@ -56,15 +55,16 @@ bool SameResults(const v1::Report& stored, const v1::Report& replayed, const Pip
   comparator.SetDefaultFractionAndMargin(1e-9, 0);
   google::protobuf::util::MessageDifferencer differencer;
   differencer.set_field_comparator(&comparator);
-  std::array results{ResultsOf(stored), ResultsOf(replayed)};
-  // A session that was stored before there was a limit lists more.
-  if (pipeline.left_out_events()) {
-    for (v1::Report& report : results) {
-      report.clear_hitches();
-      report.clear_events();
-    }
-  }
-  return differencer.Compare(results[0], results[1]);
+  return differencer.Compare(ResultsOf(stored), ResultsOf(replayed));
+}
+
+// Only a session that was stored before there was a limit can.
+bool ListsPastTheLimit(const v1::Report& report) {
+  std::map<EventKind, size_t> counts{{EventKind::kHitch, report.hitches_size()}};
+  for (const v1::Event& event : report.events()) ++counts[static_cast<EventKind>(event.kind())];
+  return std::ranges::any_of(counts, [](const auto& entry) {
+    return IsOfAFrame(entry.first) && entry.second > Pipeline::kMostFrameEvents;
+  });
 }
 
 class Verifier {
@@ -96,6 +96,9 @@ class Verifier {
     if (session_.manifest().redacted()) return "A redacted session has no raw records.";
     if (session_.report().plan().registry_hash() != ToMessage(CapturePlan()).registry_hash()) {
       return "It was recorded with other metrics or algorithm versions than this release has.";
+    }
+    if (ListsPastTheLimit(session_.report())) {
+      return "It lists more hitches or frame events than this release would.";
     }
     return {};
   }
@@ -137,7 +140,7 @@ class Verifier {
     v1::Report report;
     report.set_around_command(session_.report().around_command());
     RETURN_IF_ERROR(CompleteReport(pipeline, *database, report));
-    if (!SameResults(session_.report(), report, pipeline)) {
+    if (!SameResults(session_.report(), report)) {
       return Damaged("The report differs from a replay of the raw records.");
     }
     return absl::OkStatus();

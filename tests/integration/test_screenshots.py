@@ -172,6 +172,7 @@ def test_the_encoder_holds_no_connection_is_replaced_and_ends_with_the_daemon(ri
     session = start(daemon)
     daemon.wait_for_values(session, SHOT)
     (first,) = children_of(daemon.process.pid)
+    assert Path(f"/proc/{first}/comm").read_text() == "perfowl-shots\n"
     assert usage_of(first).descriptors == 3
     os.kill(first, signal.SIGKILL)
     saved = len(files_of(daemon))

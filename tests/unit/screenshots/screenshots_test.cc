@@ -169,7 +169,7 @@ TEST_CASE("Equal pixels are not encoded again, whatever else is in their file") 
 
 TEST_CASE("The encoding process is replaced after its share of pictures, a crash or a hang") {
   const auto daemon = std::filesystem::canonical(OwnProgram()).parent_path() / "../bin/perfowld";
-  ShotProcess encoder({daemon, kServeShots}, 3);
+  ShotProcess encoder(daemon, 3);
   const auto make = [&](const std::string& png, Duration limit = 60s) {
     return encoder.Make(png, ShotFormat::kJpeg, "", Deadline::In(limit));
   };

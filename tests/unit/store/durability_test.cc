@@ -331,6 +331,7 @@ TEST_CASE("A damaged block takes with it nothing that holds for the rest of the 
   session.recording().Add(session.now() + 100ms, host::TargetChanged{{SyntheticSession::kPid}});
   session.Mark("behind");
   session.Play(5);
+  session.Mark("at the end");
   const std::string id = session.Stop().session_id();
   const std::string segment = rig.FileOf(id, "raw-000001.seg");
   const std::string original = Ok(ReadFile(segment));
@@ -348,7 +349,7 @@ TEST_CASE("A damaged block takes with it nothing that holds for the rest of the 
     CHECK(std::ranges::none_of(SamplesOf(*recovered, Metric::kFrameTime), [](const Sample& frame) {
       return frame.measured() && frame.time > SessionTime(5100ms);
     }));
-    CHECK(report.scenes_size() == 1);
+    CHECK(report.scenes_size() == 2);
   }
 }
 
