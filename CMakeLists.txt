@@ -8,4 +8,4 @@ include(Targets)
 enable_testing()
 
 perfowl_add_folders(proto core/* services/* daemon clients/* fixtures/* tests/unit tests/bench
-                    tests/fuzz deploy)
+                    tests/fuzz tests/sanitizers deploy)

@@ -16,8 +16,10 @@ shift || true
 ((${#presets[@]})) || presets=(asan tsan)
 
 install_packages BUILD TEST
-install_python_packages
-$quick || build all
+if ! $quick; then
+  install_python_packages
+  build all
+fi
 
 # The areas of tests/unit to run. Those that start no thread have nothing for ThreadSanitizer.
 areas() {
@@ -29,11 +31,8 @@ areas() {
   esac
 }
 
-races=$PWD/build/races
-rm -rf "$races"
-mkdir -p "$races"
-trap '"$venv/bin/python" tests/sanitizers/races.py "$races" || exit 1' EXIT
-export TSAN_OPTIONS="exitcode=0 log_path=$races/report"
+export TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1"
+TSAN_OPTIONS+=" suppressions=$PWD/tests/sanitizers/races.txt"
 export LSAN_OPTIONS="suppressions=$PWD/tests/sanitizers/leaks.txt print_suppressions=0"
 export UBSAN_OPTIONS=print_stacktrace=1
 
