@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "absl/strings/str_format.h"
 #include "clients/web/assets.h"
@@ -18,6 +19,9 @@
 
 #ifdef __GLIBC__
 #include <malloc.h>
+#endif
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
 #endif
 
 namespace perfowl {
@@ -41,6 +45,15 @@ void SetUpProcess() {
   }
   // Each is then an error that the writer handles.
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+}
+
+// Runs no library's clean-up. A call to a phone that was given up on can still be inside
+// libimobiledevice, and would crash when OpenSSL freed its locks.
+[[noreturn]] void Exit(int code) {
+#ifdef __SANITIZE_ADDRESS__
+  __lsan_do_leak_check();
+#endif
+  std::_Exit(code);
 }
 
 // Returns at a signal, or when the daemon has been idle for long enough.
@@ -100,7 +113,7 @@ int main(int argc, char** argv) {
   const absl::Status status = perfowl::Run(options);
   if (!status.ok() && !options.log_file.empty()) perfowl::LogError(std::string(status.message()));
   perfowl::EndLog();
-  if (status.ok()) return 0;
+  if (status.ok()) perfowl::Exit(0);
   absl::FPrintF(stderr, "perfowld: %s\n", status.message());
-  return absl::IsInvalidArgument(status) ? perfowl::kBadUsage : perfowl::kFault;
+  perfowl::Exit(absl::IsInvalidArgument(status) ? perfowl::kBadUsage : perfowl::kFault);
 }

@@ -1,6 +1,5 @@
 #include "services/device/device_directory.h"
 
-#include <openssl/ssl.h>
 #include <poll.h>
 #include <sys/resource.h>
 
@@ -30,8 +29,6 @@ using Phones = std::vector<std::shared_ptr<UsbmuxPhone>>;
 void PrepareProcess() {
   // libimobiledevice and OpenSSL write to sockets that a phone may have closed.
   std::signal(SIGPIPE, SIG_IGN);
-  // A call that a stuck phone holds may still be inside OpenSSL when the process exits.
-  OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, nullptr);
   // The most that macOS grants. Its default of 256 would not serve ten phones.
   constexpr rlim_t kOpenFiles = 10240;
   rlimit files{};
