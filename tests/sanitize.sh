@@ -34,6 +34,7 @@ areas() {
 export TSAN_OPTIONS="halt_on_error=1 ignore_noninstrumented_modules=1"
 TSAN_OPTIONS+=" suppressions=$PWD/tests/sanitizers/races.txt"
 export LSAN_OPTIONS="suppressions=$PWD/tests/sanitizers/leaks.txt print_suppressions=0"
+export PERFOWL_SANITIZED=1
 export UBSAN_OPTIONS=print_stacktrace=1
 
 for preset in "${presets[@]}"; do

@@ -1,6 +1,7 @@
 """Many phones, and many sessions."""
 
 import json
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -142,6 +143,7 @@ def test_300_sessions_leave_nothing_behind(rig):
         return late.descriptors <= early.descriptors + 2 and late.threads <= early.threads + 2
 
     wait_until(settled, f"descriptors and threads to return to {early}")
-    assert usage_of(daemon.process.pid).heap_mib < early.heap_mib + 8
+    if "PERFOWL_SANITIZED" not in os.environ:  # A sanitizer keeps memory of its own.
+        assert usage_of(daemon.process.pid).heap_mib < early.heap_mib + 8
     assert len(simulator.lines("tunnel", event="opened")) == 1
     assert not simulator.lines("connection", event="refused")
