@@ -10,6 +10,7 @@
 #include "clients/decode/format.h"
 #include "core/base/error.h"
 #include "core/derive/raw_record.h"
+#include "core/wire/columns.h"
 #include "core/wire/dtx_encoder.h"
 
 namespace perfowl::decode {
@@ -39,9 +40,13 @@ absl::Status ForEachRecord(std::string_view bytes, const Output& output,
   return status;
 }
 
+bool IsCompressed(const wire::SegmentRecord& record) {
+  return record.kind == wire::kCompressedBody || record.kind == wire::kCompressedColumns;
+}
+
 absl::StatusOr<std::string> PayloadOf(const wire::SegmentRecord& record) {
   const std::string_view stored = record.payload;
-  if (record.kind != wire::kCompressedBody) return std::string(stored);
+  if (!IsCompressed(record)) return std::string(stored);
   // Both of zstd's answers for an unknown size are larger than any message.
   const uint64_t size = ZSTD_getFrameContentSize(stored.data(), stored.size());
   std::string body(size <= wire::kMaxMessageBytes ? size : 0, '\0');
@@ -49,7 +54,7 @@ absl::StatusOr<std::string> PayloadOf(const wire::SegmentRecord& record) {
       ZSTD_decompress(body.data(), body.size(), stored.data(), stored.size()) != size) {
     return Unreadable(absl::StrFormat("Record %d cannot be decompressed.", record.sequence));
   }
-  return body;
+  return record.kind == wire::kCompressedColumns ? wire::FromColumns(body) : body;
 }
 
 }  // namespace
@@ -60,7 +65,7 @@ absl::StatusOr<std::string> SegmentAsDtx(std::string_view bytes, const Output& o
   std::string stream;
   RETURN_IF_ERROR(ForEachRecord(bytes, output, [&](const wire::SegmentRecord& record) {
     const bool is_host = record.source == static_cast<uint8_t>(SourceId::kHost);
-    if (is_host || (record.kind != kDtxBody && record.kind != wire::kCompressedBody)) {
+    if (is_host || (record.kind != kDtxBody && !IsCompressed(record))) {
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(const std::string body, PayloadOf(record));

@@ -6,6 +6,7 @@
 
 #include "absl/time/clock.h"
 #include "core/base/error.h"
+#include "core/wire/columns.h"
 #include "services/base/log.h"
 #include "services/messages/plan_messages.h"
 #include "services/store/catalogue.h"
@@ -137,7 +138,12 @@ void Recording::Add(SessionTime time, const HostEvent& event) {
 }
 
 void Recording::AddWire(SourceId source, SessionTime time, std::string_view bytes) {
-  state_->writer.AddWire(source, time, Compress(bytes));
+  if (source != SourceId::kCoreProfile && source != SourceId::kLaunchTrace) {
+    return state_->writer.AddWire(source, wire::kCompressedBody, time, Compress(bytes));
+  }
+  thread_local std::string columns;
+  wire::ToColumns(bytes, columns);
+  state_->writer.AddWire(source, wire::kCompressedColumns, time, Compress(columns));
 }
 
 void Recording::SaveScreenshot(SessionTime time, std::string extension, std::string bytes) {

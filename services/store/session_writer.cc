@@ -46,10 +46,11 @@ uint64_t SessionWriter::Add(SourceId source, RecordKind kind, SessionTime time,
   return sequence;
 }
 
-void SessionWriter::AddWire(SourceId source, SessionTime time, std::string_view compressed) {
+void SessionWriter::AddWire(SourceId source, RecordKind kind, SessionTime time,
+                            std::string_view compressed) {
   const std::scoped_lock lock(mutex_);
   if (!Admit(compressed.size(), /*is_flood=*/true)) return;
-  wire_queue_.Add(static_cast<uint8_t>(source), wire::kCompressedBody, time, compressed);
+  wire_queue_.Add(static_cast<uint8_t>(source), kind, time, compressed);
 }
 
 void SessionWriter::AddScreenshot(SessionTime time, std::string extension, std::string bytes) {

@@ -28,7 +28,7 @@ class SessionWriter {
   uint64_t Add(SourceId source, RecordKind kind, SessionTime time, std::string_view payload,
                bool with_spare);
   // Dropped as soon as sources must stop. Whatever is dropped is counted.
-  void AddWire(SourceId source, SessionTime time, std::string_view compressed);
+  void AddWire(SourceId source, RecordKind kind, SessionTime time, std::string_view compressed);
   void AddScreenshot(SessionTime time, std::string extension, std::string bytes);
 
   RecordingHealth health() const;

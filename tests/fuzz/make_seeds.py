@@ -69,7 +69,7 @@ def add_messages(daemon: Daemon, segment: Path, seeds: Seeds) -> None:
     bodies = defaultdict(list)
     for line in daemon.run("decode", "segment", segment, "--json").stdout.splitlines():
         record = json.loads(line)
-        if record["source"] != "host" and record["kind"] in (0, 255):
+        if record["source"] != "host" and record["kind"] in (0, 253, 255):
             bodies[record["source"]].append(bytes.fromhex(record["payload"]["$hex"]))
     channels = {"graphics": 2, "energy": 3, "app-network": 4, "battery": 5, "gpu-counters": 9}
     for source, messages in bodies.items():

@@ -7,6 +7,7 @@
 #include "core/frames/activity_filter.h"
 #include "core/frames/kdebug_filter.h"
 #include "core/launch/launch_phases.h"
+#include "core/wire/columns.h"
 #include "core/wire/dtx_framer.h"
 #include "tests/unit/frames/rig.h"
 #include "tests/unit/support/catch.h"
@@ -269,6 +270,22 @@ TEST_CASE("A real kernel trace has 980 threads and 1,966 records") {
   CHECK_FALSE(phases.Phase(0));
   phases.Add({.ticks = 63'188'700'000, .args = {10}, .tid = 9611, .id = 0x2BDC0010});
   CHECK(phases.Phase(0).value().start == 63'188'660'679);
+}
+
+TEST_CASE("Bytes of any length go into columns as the format says, and come back") {
+  const size_t size = GENERATE(0, 1023, 1024, 3 * 1024 + 80);
+  std::string bytes;
+  for (size_t i = 0; i < size; ++i) bytes += static_cast<char>(i * i / 7);
+  const size_t whole = size - size % 1024;
+  std::string expected;
+  for (size_t column = 0; column < 64; ++column) {
+    for (size_t at = column; at < whole; at += 64) expected += bytes[at];
+  }
+  expected += bytes.substr(whole);
+  std::string columns = "left from before";
+  wire::ToColumns(bytes, columns);
+  CHECK(columns == expected);
+  CHECK(wire::FromColumns(expected) == bytes);
 }
 
 TEST_CASE("Kernel records are found after any padding, in either version, cut anywhere") {
