@@ -161,6 +161,11 @@ BinaryPlist::Node BinaryPlist::Sized(const char* at) const {
   const auto marker = static_cast<uint8_t>(*at++);
   const auto type = static_cast<Type>(marker >> 4);
   const char* end = start_ + table_offset_;
+  // Most of what comes here is a dictionary's key of 15 to 255 characters.
+  if (marker == 0x5F && at[0] == 0x10) {
+    const auto size = static_cast<uint8_t>(at[1]);
+    return 2 + size <= end - at ? Node{at + 2, size, type} : Node{};
+  }
   uint64_t count = marker & 15;
   uint64_t unit = 1;
   switch (type) {
