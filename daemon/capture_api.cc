@@ -96,8 +96,9 @@ absl::Status Handle(const Call& call, const v1::SubscribeRequest& request,
   session->OnSubscribed();
   while (!cursor.ended && !call.cancellation.cancelled()) {
     const bool first = !cursor.begun;
-    std::optional<v1::SubscribeResponse> response = session->feed().Read(cursor);
-    if (!response) {
+    google::protobuf::Arena arena;  // A snapshot has thousands of points.
+    auto* const response = v1::SubscribeResponse::default_instance().New(&arena);
+    if (!session->feed().Read(cursor, *response)) {
       news.Wait(Deadline::In(1h, call.cancellation));
       continue;
     }

@@ -12,14 +12,12 @@
 #include "daemon/options.h"
 #include "daemon/own_figures.h"
 #include "daemon/server.h"
+#include "services/base/allocator.h"
 #include "services/base/descriptor.h"
 #include "services/base/log.h"
 #include "services/capture/capture_manager.h"
 #include "services/screenshots/shot_process.h"
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
 #endif
@@ -35,10 +33,7 @@ const Wakeup* termination = nullptr;
 void SetUpProcess() {
   // Everything that the daemon makes is private, its socket too from the moment that it is bound.
   umask(S_IRWXG | S_IRWXO);
-#ifdef __GLIBC__
-  // A rack of phones has hundreds of threads, and glibc would keep a heap for every few of them.
-  mallopt(M_ARENA_MAX, 4);
-#endif
+  TuneAllocator();
   termination = new Wakeup();
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     std::signal(number, [](int) { termination->Signal(); });

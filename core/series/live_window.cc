@@ -1,7 +1,6 @@
 #include "core/series/live_window.h"
 
 #include <algorithm>
-#include <iterator>
 
 namespace perfowl {
 namespace {
@@ -53,9 +52,10 @@ std::vector<WindowSeries> LiveWindow::Snapshot() const {
   for (const Track& track : tracks_) {
     if (track.samples.empty() && track.provisional.empty()) continue;
     WindowSeries& series = snapshot.emplace_back(WindowSeries{.id = track.id});
-    series.samples.reserve(track.samples.size() + track.provisional.size());
-    std::ranges::merge(track.samples, track.provisional, std::back_inserter(series.samples), {},
-                       &Sample::time, &Sample::time);
+    series.samples.resize(track.samples.size() + track.provisional.size());
+    std::merge(track.samples.begin(), track.samples.end(), track.provisional.begin(),
+               track.provisional.end(), series.samples.begin(),
+               [](const Sample& a, const Sample& b) { return a.time < b.time; });
   }
   std::sort(snapshot.begin(), snapshot.end(),
             [](const WindowSeries& a, const WindowSeries& b) { return a.id < b.id; });

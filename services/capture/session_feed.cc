@@ -15,16 +15,16 @@ v1::LogEntry StateEntry(CaptureState state) {
   return entry;
 }
 
-v1::Snapshot Reduced(const LiveSnapshot& live, const SessionFeed::Cursor& cursor) {
-  v1::Snapshot snapshot = live.figures;
+void FillReduced(const LiveSnapshot& live, const SessionFeed::Cursor& cursor,
+                 v1::Snapshot& snapshot) {
+  snapshot = live.figures;
   snapshot.set_time_s(ToSeconds(live.time));
   for (const WindowSeries& series : live.series) {
     if (!cursor.metrics.Has(series.id.metric)) continue;
-    *snapshot.add_series() = ToMessage(
-        series.id,
-        Reduce(series.samples, live.time - LiveWindow::kLength, live.time + 1ns, cursor.width));
+    Fill(series.id,
+         Reduce(series.samples, live.time - LiveWindow::kLength, live.time + 1ns, cursor.width),
+         *snapshot.add_series());
   }
-  return snapshot;
 }
 
 }  // namespace
@@ -80,13 +80,12 @@ void SessionFeed::Finish(v1::Report report, SessionTime time) {
   finished_.notify_all();
 }
 
-std::optional<v1::SubscribeResponse> SessionFeed::Read(Cursor& cursor) const {
+bool SessionFeed::Read(Cursor& cursor, v1::SubscribeResponse& response) const {
   constexpr int kMostEntries = 2000;
-  v1::SubscribeResponse response;
   std::shared_ptr<const LiveSnapshot> snapshot;
   {
     const std::lock_guard lock(mutex_);
-    if (cursor.ended || (!cursor.begun && !snapshot_)) return std::nullopt;
+    if (cursor.ended || (!cursor.begun && !snapshot_)) return false;
     for (; cursor.log_sequence < log_.size() && response.log_size() < kMostEntries;
          ++cursor.log_sequence) {
       std::ignore = response.add_log()->ParseFromString(log_[cursor.log_sequence]);
@@ -98,7 +97,7 @@ std::optional<v1::SubscribeResponse> SessionFeed::Read(Cursor& cursor) const {
     }
     const bool caught_up = cursor.log_sequence >= log_.size();
     cursor.ended = caught_up && state_ == CaptureState::kReportReady;
-    if (!snapshot && response.log().empty() && !cursor.ended) return std::nullopt;
+    if (!snapshot && response.log().empty() && !cursor.ended) return false;
     // A client stops reading at REPORT_READY, so that waits for the rest of the log.
     const CaptureState shown = cursor.ended ? state_ : std::min(state_, CaptureState::kSealing);
     response.set_state(static_cast<v1::CaptureState>(shown));
@@ -106,8 +105,8 @@ std::optional<v1::SubscribeResponse> SessionFeed::Read(Cursor& cursor) const {
       *response.mutable_session() = cursor.ended ? report_ : header_;
     cursor.begun = true;
   }
-  if (snapshot) *response.mutable_snapshot() = Reduced(*snapshot, cursor);
-  return response;
+  if (snapshot) FillReduced(*snapshot, cursor, *response.mutable_snapshot());
+  return true;
 }
 
 bool SessionFeed::AwaitsSnapshot() const {

@@ -4,7 +4,6 @@
 #include <deque>
 #include <memory>
 #include <mutex>
-#include <optional>
 
 #include "core/plan/ledger.h"
 #include "core/series/live_window.h"
@@ -47,8 +46,9 @@ class SessionFeed {
   // Moves to REPORT_READY.
   void Finish(v1::Report report, SessionTime time);
 
-  // The next message for `cursor`, which it advances; nothing if there is no news.
-  std::optional<v1::SubscribeResponse> Read(Cursor& cursor) const;
+  // Fills an empty `response` with the next message for `cursor`, which it advances. False if there
+  // is no news.
+  bool Read(Cursor& cursor, v1::SubscribeResponse& response) const;
   Listeners& listeners() { return listeners_; }
 
   // Whether somebody listens, and has nothing to see yet.

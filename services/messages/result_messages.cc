@@ -4,8 +4,7 @@
 
 namespace perfowl {
 
-v1::Series ToMessage(const SeriesId& id, std::span<const Bucket> buckets) {
-  v1::Series series;
+void Fill(const SeriesId& id, std::span<const Bucket> buckets, v1::Series& series) {
   series.set_metric(std::string(RowOf(id.metric).id));
   series.set_key(id.key);
   series.set_unit(std::string(RowOf(id.metric).unit));
@@ -21,6 +20,11 @@ v1::Series ToMessage(const SeriesId& id, std::span<const Bucket> buckets) {
     point.set_min(bucket.min);
     point.set_max(bucket.max);
   }
+}
+
+v1::Series ToMessage(const SeriesId& id, std::span<const Bucket> buckets) {
+  v1::Series series;
+  Fill(id, buckets, series);
   return series;
 }
 

@@ -11,6 +11,8 @@
 namespace perfowl {
 
 v1::Series ToMessage(const SeriesId& id, std::span<const Bucket> buckets);
+// In place, so that the many points can come from `series`'s arena.
+void Fill(const SeriesId& id, std::span<const Bucket> buckets, v1::Series& series);
 v1::MetricSummary ToMessage(const SeriesId& id, const Statistics& statistics);
 v1::Event ToMessage(const TimelineEvent& event);
 

@@ -4,6 +4,8 @@
 #include <benchmark/benchmark.h>
 
 #include "core/series/live_window.h"
+#include "perfowl/v1/capture_service.pb.h"
+#include "services/base/allocator.h"
 #include "services/messages/result_messages.h"
 
 namespace perfowl {
@@ -25,10 +27,13 @@ void Snapshot(benchmark::State& state) {
   }
   for (auto _ : state) {
     window.Advance(end);
+    google::protobuf::Arena arena;
+    auto* const snapshot = v1::Snapshot::default_instance().New(&arena);
     for (const WindowSeries& series : window.Snapshot()) {
       const auto buckets = Reduce(series.samples, end - LiveWindow::kLength, end, 600);
-      benchmark::DoNotOptimize(ToMessage(series.id, buckets).SerializeAsString());
+      Fill(series.id, buckets, *snapshot->add_series());
     }
+    benchmark::DoNotOptimize(snapshot->SerializeAsString());
   }
 }
 BENCHMARK(Snapshot)
@@ -39,4 +44,8 @@ BENCHMARK(Snapshot)
 }  // namespace
 }  // namespace perfowl
 
-BENCHMARK_MAIN();
+int main(int argc, char** argv) {
+  perfowl::TuneAllocator();
+  benchmark::Initialize(&argc, argv);
+  benchmark::RunSpecifiedBenchmarks();
+}

@@ -42,9 +42,13 @@ TEST_CASE("A slow subscriber skips snapshots, and loses no entry of the log") {
   SessionFeed feed({});
   feed.Move(CaptureState::kStarting, {});
   SessionFeed::Cursor cursor;
-  CHECK_FALSE(feed.Read(cursor).has_value());
+  const auto read = [&] {
+    v1::SubscribeResponse response;
+    return feed.Read(cursor, response) ? std::optional(response) : std::nullopt;
+  };
+  CHECK_FALSE(read().has_value());
   feed.Publish(SnapshotAt(1s));
-  CHECK(feed.Read(cursor)->has_session());
+  CHECK(read()->has_session());
 
   for (int i = 0; i < 2500; ++i) feed.Log({}, {});
   for (const Duration time : {2s, 3s, 4s}) feed.Publish(SnapshotAt(time));
@@ -53,11 +57,11 @@ TEST_CASE("A slow subscriber skips snapshots, and loses no entry of the log") {
   feed.Move(CaptureState::kSealing, {});
   feed.Finish({}, {});
 
-  const v1::SubscribeResponse second = feed.Read(cursor).value();
+  const v1::SubscribeResponse second = read().value();
   CHECK(second.snapshot().time_s() == 4);
   CHECK(second.skipped() == 2);
   CHECK(second.state() == v1::CAPTURE_STATE_SEALING);
-  const v1::SubscribeResponse last = feed.Read(cursor).value();
+  const v1::SubscribeResponse last = read().value();
   CHECK(last.log(0).sequence() == second.log().rbegin()->sequence() + 1);
   CHECK(last.log().rbegin()->sequence() == 2504);
   CHECK(last.state() == v1::CAPTURE_STATE_REPORT_READY);
