@@ -382,7 +382,8 @@ TEST_CASE("No damaged byte of the database gives a wrong series, or hides a part
     if (read().value_or(truth) != truth) wrong.push_back(at);
     REQUIRE(file->Write(at, original.substr(at, 1)).ok());
   }
-  CHECK(wrong == std::vector<size_t>());
+  CAPTURE(wrong);
+  CHECK(wrong.empty());
 }
 
 TEST_CASE("A session through which the host slept for days verifies") {
