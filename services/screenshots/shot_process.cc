@@ -9,11 +9,15 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <future>
 
 #include "core/base/bytes.h"
 #include "core/base/error.h"
 #include "services/screenshots/picture.h"
 
+#ifdef __APPLE__
+#include <pthread/qos.h>
+#endif
 #ifdef __linux__
 #include <sys/prctl.h>
 #endif
@@ -94,10 +98,31 @@ void EndWithTheDaemon() {
   fcntl(STDIN_FILENO, F_SETFL, O_ASYNC);
 }
 
+void LowerThreadPriority() {
+#ifdef __APPLE__
+  pthread_set_qos_class_self_np(QOS_CLASS_UTILITY, 0);
+#else
+  // On Linux each thread has its own.
+  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
+#endif
+}
+
+// A HEIC takes only what the machine has to spare. A JPEG stands in when that is too little, so it
+// must not give way too. A lowered priority cannot be raised, so each HEIC has a thread of its own.
+absl::StatusOr<Shot> MakeAtItsPriority(std::string_view png, ShotFormat format) {
+  if (format != ShotFormat::kHeic) return MakeShot(png, format);
+  const auto make = [&] {
+    LowerThreadPriority();
+    return MakeShot(png, format);
+  };
+  return std::async(std::launch::async, make).get();
+}
+
 }  // namespace
 
 void KeepFreedMemory() {
 #ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 64 << 20);
 #endif
@@ -108,7 +133,6 @@ void ServeShots() {
   prctl(PR_SET_NAME, kName);
 #endif
   KeepFreedMemory();
-  setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);
   // A terminal or a service manager signals the whole group, and the daemon still has to seal.
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
   EndWithTheDaemon();
@@ -117,7 +141,7 @@ void ServeShots() {
   std::string png;
   std::string format;
   while (Receive(STDIN_FILENO, {&png, &format}, none).ok()) {
-    absl::StatusOr<Shot> made = MakeShot(png, static_cast<ShotFormat>(format[0]));
+    absl::StatusOr<Shot> made = MakeAtItsPriority(png, static_cast<ShotFormat>(format[0]));
     const std::string fault = made.ok() ? "" : CauseOf(made.status());
     const Shot shot = std::move(made).value_or(Shot());
     Send(STDIN_FILENO, {shot.preview, shot.file, fault}, none).IgnoreError();

@@ -17,7 +17,7 @@ inline constexpr char kServeShots[] = "--serve-screenshots";
 // back to the system and faulted in again.
 void KeepFreedMemory();
 
-// Answers a ShotProcess on standard input, at low priority, until that is closed.
+// Answers a ShotProcess on standard input until that is closed. HEICs are made at low priority.
 void ServeShots();
 
 // MakeShot in another process, which is replaced after a number of pictures. x265 3.5 loses 1.2 KiB

@@ -1,6 +1,9 @@
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <future>
 #include <map>
 
 #include "core/base/error.h"
@@ -76,6 +79,30 @@ TEST_CASE("The encoding process is replaced after its share of pictures, a crash
   CHECK(kill(first, 0) != 0);
   CHECK(make(png).value().file == expected.file);
 }
+
+#ifdef __linux__
+TEST_CASE("A HEIC gives way to other work, and the JPEG that stands in for it does not") {
+  ShotProcess encoder(Daemon(), std::numeric_limits<int>::max());
+  const std::string png = Png{400, 800}.File();
+  const Deadline deadline = Deadline::In(120s);
+  REQUIRE(encoder.Make(png, ShotFormat::kJpeg, deadline).ok());
+  const std::string threads = "/proc/" + std::to_string(encoder.process()->pid()) + "/task";
+  const int own = getpriority(PRIO_PROCESS, 0);
+
+  // A busy machine can make a whole picture between two looks.
+  for (bool gave_way = SavedShotFormat() != ShotFormat::kHeic; !gave_way;) {
+    auto shot = std::async(std::launch::async,
+                           [&] { return encoder.Make(png, ShotFormat::kHeic, deadline); });
+    while (shot.wait_for(1ms) != std::future_status::ready) {
+      for (const auto& thread : std::filesystem::directory_iterator(threads)) {
+        gave_way |= getpriority(PRIO_PROCESS, std::stoi(thread.path().filename())) > own;
+      }
+    }
+    REQUIRE(shot.get().ok());
+  }
+  CHECK(getpriority(PRIO_PROCESS, encoder.process()->pid()) == own);
+}
+#endif
 
 TEST_CASE("Pictures are HEICs while the encoders keep up, and JPEGs before a second is lost") {
   for (const int phones : {1, 4, 6}) CHECK(Simulate(phones, 230ms).jpegs == 0);
