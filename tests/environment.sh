@@ -40,6 +40,10 @@ install_node_packages() {
     npm ci --prefix clients/web --ignore-scripts --no-audit --no-fund --loglevel=error
 }
 
+llvm_folder() {
+  if command -v brew >/dev/null; then echo "$(brew --prefix llvm)/bin"; else echo /usr/lib/llvm-22/bin; fi
+}
+
 # The end-to-end tests mostly wait on a simulated phone's clock, so several share each core.
 run_pytest() {
   "$venv/bin/pytest" -c tests/pytest.ini --quiet --numprocesses $((3 * cores)) --dist worksteal "$@"

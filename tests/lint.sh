@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing, and runs every linter.
+# usage: tests/lint.sh [--no-tidy]    clang-tidy takes nearly all of the time.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tests/environment.sh
@@ -10,11 +11,7 @@ install_node_packages
 # clang-tidy needs the generated headers.
 build all
 
-if command -v brew >/dev/null; then
-  PATH=$(brew --prefix llvm)/bin:$PATH
-else
-  PATH=/usr/lib/llvm-22/bin:$PATH
-fi
+PATH=$(llvm_folder):$PATH
 
 # Tracked and new files, but not deleted or ignored ones.
 sources() {
@@ -38,4 +35,4 @@ step "ruff format" "$venv/bin/ruff" format --quiet --diff
 step "buf lint" clients/web/node_modules/.bin/buf lint proto
 step ESLint npm run --prefix clients/web --silent lint
 step tsc npm run --prefix clients/web --silent typecheck
-step clang-tidy "$venv/bin/python" tests/lint/tidy.py
+[[ ${1:-} == --no-tidy ]] || step clang-tidy "$venv/bin/python" tests/lint/tidy.py

@@ -10,10 +10,11 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from compilation import BUILD, ROOT, project_sources
+from compilation import BUILD, ROOT, flags_of_precompiled, precompiled_header_of, project_sources
 from includes import INCLUDE
 
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "perfowl/tidy"
@@ -38,11 +39,20 @@ def reach(source: Path) -> list[Path]:
     return files
 
 
-def check(source: Path, flags: list[str], setup: str) -> bool:
+def stamp_of(source: Path, flags: list[str], setup: str) -> Path:
     inputs = [setup, shlex.join(flags).replace(str(ROOT), ""), *map(text_of, reach(source))]
-    stamp = PASSES / hashlib.sha256("\0".join(inputs).encode()).hexdigest()
-    if stamp.exists():
-        return True
+    return PASSES / hashlib.sha256("\0".join(inputs).encode()).hexdigest()
+
+
+def precompile(header: Path, folder: Path) -> list[str]:
+    """Gives the flags that load it. Parsing the libraries' headers is most of a check's time."""
+    output = folder / f"{header.parent.name}.pch"
+    command = ["clang++", *flags_of_precompiled(header), "-fpch-instantiate-templates", "-w"]
+    subprocess.run([*command, "-xc++-header", header, "-o", output], check=True, cwd=BUILD)
+    return ["-include-pch", str(output)]
+
+
+def check(source: Path, flags: list[str], stamp: Path) -> bool:
     command = ["clang-tidy", "--quiet", str(source), "--", *flags]
     result = subprocess.run(command, capture_output=True, text=True, cwd=BUILD)
     if result.returncode == 0:
@@ -56,11 +66,16 @@ def main() -> int:
     PASSES.mkdir(parents=True, exist_ok=True)
     version = subprocess.check_output(["clang-tidy", "--version"], text=True)
     setup = version + text_of(ROOT / ".clang-tidy")
-    jobs = project_sources(sys.argv[1:])
-    with ThreadPoolExecutor(int(os.environ.get("JOBS", os.cpu_count()))) as pool:
-        passed = list(pool.map(lambda file: check(file, jobs[file], setup), jobs))
-    print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")
-    return 0 if all(passed) else 1
+    sources = project_sources(sys.argv[1:])
+    stamps = {source: stamp_of(source, flags, setup) for source, flags in sources.items()}
+    due = {file: precompiled_header_of(file) for file in sources if not stamps[file].exists()}
+    jobs = int(os.environ.get("JOBS", os.cpu_count()))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as pool:
+        loads = {header: precompile(header, Path(folder)) for header in set(due.values()) - {None}}
+        flags = [sources[source] + loads.get(header, []) for source, header in due.items()]
+        failed = list(pool.map(check, due, flags, map(stamps.get, due))).count(False)
+    print(f"clang-tidy: {len(sources) - failed} of {len(sources)} files are clean")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":
