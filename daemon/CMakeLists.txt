@@ -2,7 +2,7 @@ perfowl_library(
   daemon_library PUBLIC services_capture services_export services_gate services_profile proto_access
   PRIVATE proto_stubs core_version CLI11::CLI11 httplib::httplib
           tomlplusplus::tomlplusplus)
-perfowl_program(perfowld daemon_library web_assets)
+perfowl_program(perfowld daemon_library web_assets absl::synchronization)
 
 find_library(GRPC_REFLECTION grpc++_reflection HINTS ${grpc_LIBRARY_DIRS} REQUIRED)
 target_link_libraries(daemon_library PRIVATE "${GRPC_REFLECTION}")

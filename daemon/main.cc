@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
 #include "clients/web/assets.h"
 #include "core/base/error.h"
 #include "daemon/metrics_endpoint.h"
@@ -39,6 +40,8 @@ void SetUpProcess() {
   // Everything that the daemon makes is private, its socket too from the moment that it is bound.
   umask(S_IRWXG | S_IRWXO);
   TuneAllocator();
+  // Debian's Abseil is built to record the order of every lock that gRPC takes.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   termination = new Wakeup();
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     std::signal(number, [](int) { termination->Signal(); });

@@ -22,6 +22,19 @@ int PollTimeout(SteadyTime until) {
       std::chrono::ceil<std::chrono::milliseconds>(std::max(left, 0ns)).count());
 }
 
+// lwIP's timers have no work for an open connection with nothing under way, such as one that is
+// kept for the next session.
+bool NeedsTicks() {
+  for (const tcp_pcb* pcb = tcp_active_pcbs; pcb != nullptr; pcb = pcb->next) {
+    if (pcb->state != ESTABLISHED || pcb->unsent != nullptr || pcb->unacked != nullptr ||
+        pcb->ooseq != nullptr || pcb->refused_data != nullptr ||
+        tcp_is_flag_set(pcb, TF_ACK_DELAY | TF_ACK_NOW | TF_CLOSEPEND)) {
+      return true;
+    }
+  }
+  return tcp_tw_pcbs != nullptr;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<TcpStack>> TcpStack::Get() {
@@ -65,8 +78,7 @@ void TcpStack::Run() {
   SteadyTime next_tick = SteadyNow();
   while (TakeAdded(running)) {
     waits.assign(1, {wakeup_.descriptor(), POLLIN});
-    const bool ticking = tcp_active_pcbs != nullptr || tcp_tw_pcbs != nullptr;
-    SteadyTime until = ticking ? next_tick : SteadyTime::max();
+    SteadyTime until = NeedsTicks() ? next_tick : SteadyTime::max();
     for (const auto& interface : running) until = std::min(until, interface->AddWaits(waits));
     poll(waits.data(), waits.size(), PollTimeout(until));
     if (waits[0].revents != 0) wakeup_.Clear();

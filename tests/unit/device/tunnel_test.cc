@@ -2,6 +2,7 @@
 
 #include <array>
 #include <csignal>
+#include <future>
 #include <random>
 #include <thread>
 
@@ -90,6 +91,32 @@ TEST_CASE("A dial into a silent tunnel ends at its deadline, or when it is cance
   const Cancellation cancellation;
   cancellation.Cancel();
   CHECK(absl::IsCancelled(tunnel.Dial(1, Deadline::In(60s, cancellation)).status()));
+}
+
+TEST_CASE("Bytes that the phone does not acknowledge are sent again, with nothing else going on") {
+  const ScriptedTunnel scripted;
+  const auto read = [&](size_t size) {
+    return ReadExactly(*scripted.phone, size, Patient()).value();
+  };
+  read(LoadBe(read(10).substr(8)));  // The handshake.
+  const auto next_segment = [&] { return read(LoadBe(read(40).substr(4, 2))); };
+
+  auto dial =
+      std::async(std::launch::async, [&] { return scripted.tunnel.value()->Dial(1, Patient()); });
+  const std::string syn = next_segment();
+  std::string answer = syn.substr(2, 2) + syn.substr(0, 2) + std::string(4, '\0');
+  AppendBe(answer, LoadBe(syn.substr(4, 4)) + 1, 4);
+  answer += "\x50\x12\xFF\xFF";   // A header of 20 bytes, SYN and ACK, and the window.
+  uint64_t sum = 1 + 2 + 20 + 6;  // The addresses, the length and the protocol.
+  for (size_t at = 0; at < answer.size(); at += 2) sum += LoadBe(answer.substr(at, 2));
+  AppendBe(answer, (0xFFFF - sum % 0xFFFF) << 16, 4);
+  REQUIRE(WriteAll(*scripted.phone, Packet(0x60, 20, 6, answer), Patient()).ok());
+
+  const std::unique_ptr<Stream> host = dial.get().value();
+  REQUIRE(WriteAll(*host, "stop", Patient()).ok());
+  std::string first;
+  while (!first.ends_with("stop")) first = next_segment();
+  CHECK(next_segment() == first);
 }
 
 TEST_CASE("Pacing saves wake-ups, and keeps up with a flood whatever the socket holds") {
