@@ -8,6 +8,7 @@ share the machine's cores with the daemon.
 """
 
 import contextlib
+import subprocess
 import sys
 import tempfile
 import time
@@ -84,10 +85,20 @@ def flood_then_idle() -> None:
         row("Idle after a flood, with its tunnel open", percents, "% of a core", at_most=0.1)
 
 
-def pictures(count: int, keys: str = "ios=26.1", seconds: float = 20) -> None:
-    """With the default settings, counted while every phone records."""
+@contextlib.contextmanager
+def other_work(processes: int) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        for _ in range(processes):
+            busy = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+            stack.enter_context(busy)
+            stack.callback(busy.kill)
+        yield
+
+
+def pictures(count: int, keys: str = "ios=26.1", *options: str, busy: int = 0) -> None:
+    """Counted while every phone records, beside `busy` processes that never wait."""
     with rack(*[keys] * count) as (simulator, daemon):
-        sessions = [daemon.start("--device", phone["udid"]) for phone in simulator.phones]
+        sessions = [daemon.start("--device", phone["udid"], *options) for phone in simulator.phones]
         api = Reflected(daemon.address)
 
         def saved() -> list[tuple[int, float]]:
@@ -99,10 +110,11 @@ def pictures(count: int, keys: str = "ios=26.1", seconds: float = 20) -> None:
             groups = children_of(own), [own], [simulator.process.pid]
             return [sum(usage_of(pid).cpu_s for pid in group) for group in groups]
 
-        time.sleep(3)
-        first, cpu_before, began = saved(), cpu_s(), time.monotonic()
-        time.sleep(seconds)
-        last, cpu_after, took = saved(), cpu_s(), time.monotonic() - began
+        with other_work(busy):
+            time.sleep(3)
+            first, cpu_before, began = saved(), cpu_s(), time.monotonic()
+            time.sleep(20)
+            last, cpu_after, took = saved(), cpu_s(), time.monotonic() - began
         reports = [daemon.json("stop", session) for session in sessions]
         api.channel.close()
 
@@ -113,8 +125,10 @@ def pictures(count: int, keys: str = "ios=26.1", seconds: float = 20) -> None:
         100 * (after - before) / took for before, after in zip(cpu_before, cpu_after, strict=True)
     )
     work = f"Pictures a second for each of {count} phones"
-    row(work, rates, "", beside=f"{heic} sessions mostly HEIC; {keys}")
-    if count <= 16:
+    if busy:
+        work += f", beside {busy} busy processes"
+    row(work, rates, "", beside=f"{heic} sessions mostly HEIC; {' '.join([keys, *options])}")
+    if count <= 16 and not busy:
         row("  the fewest", [min(rates)], "", at_least=0.9)
     row("  the fewest, of the most", [100 * min(rates) / max(rates)], "%", at_least=70)
     sizes = [each["bytes"] / each["saved"] * 1800 / 2**20 for each in shots if each["saved"]]
@@ -137,4 +151,6 @@ if __name__ == "__main__":
         pictures(4)
         pictures(16)
         pictures(16, "ios=16.4,png=rgb16,quirk=display-p3")
-        pictures(64)
+        pictures(8, busy=8)
+        # With every source, the simulator would need over two cores for these.
+        pictures(64, "ios=26.1,processes=20", "--only", LIGHT, "--screenshots", "save")
