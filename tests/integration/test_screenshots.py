@@ -341,6 +341,7 @@ def test_the_encoder_holds_no_connection_and_is_replaced(rig):
     assert Path(f"/proc/{first}/comm").read_text() == "perfowl-shots\n"
     assert usage_of(first).descriptors == 3
     os.kill(first, signal.SIGKILL)
+    wait_until(lambda: set(children_of(daemon.process.pid)) - {first}, "the next encoder")
     saved = len(files_of(daemon))
     wait_until(lambda: len(files_of(daemon)) > saved + 1, "pictures from the next encoder")
     report = daemon.json("stop", session)

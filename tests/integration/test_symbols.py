@@ -132,9 +132,10 @@ def write_bomb(path):
         with bomb.open("Fixture.dSYM/DWARF", "w", force_zip64=True) as entry:
             entry.write(bytes(12345))
         bomb.infolist()[0].file_size = 20 << 30
-    path.write_bytes(
-        path.read_bytes().replace(struct.pack("<Q", 12345), struct.pack("<Q", 20 << 30))
-    )
+    data = bytearray(path.read_bytes())
+    # The entry's own header must defer to its 64-bit sizes. Debian 12's zipfile leaves that out.
+    data[18:26] = b"\xff" * 8
+    path.write_bytes(data.replace(struct.pack("<Q", 12345), struct.pack("<Q", 20 << 30)))
     return path
 
 
