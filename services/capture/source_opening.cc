@@ -94,9 +94,9 @@ void SourceOpening::Discard(bool for_good) {
   if (lent_.connection) link_.control->Discard(row_, *lent_.connection, for_good);
 }
 
-absl::Status SourceOpening::Filter(std::string_view bytes) {
+absl::Status SourceOpening::Filter(std::string_view bytes, int32_t app_pid) {
   queue_.CountConsumed(bytes.size());
-  return filter_->Filter(bytes, target().pid, *this);
+  return filter_->Filter(bytes, app_pid, *this);
 }
 
 absl::StatusOr<Target> SourceOpening::AskTarget(const Deadline& deadline) {

@@ -67,7 +67,7 @@ class SourceOpening final : private SourceIo {
   absl::StatusOr<wire::Message> Call(std::string_view selector, const wire::Arguments& arguments,
                                      const Deadline& deadline) override;
   absl::Status Send(std::string_view selector) override { return channel_.Send(selector); }
-  absl::Status Filter(std::string_view bytes) override;
+  absl::Status Filter(std::string_view bytes, int32_t app_pid) override;
   void Deliver(wire::Message message) override { queue_.Push(std::move(message)); }
   void CountConsumed(size_t size) override { queue_.CountConsumed(size); }
   absl::Status Await(const Deadline& deadline, const std::function<bool()>& done) override;

@@ -28,16 +28,14 @@ class AppLines final : public LogRelaySource {
   absl::Status Follow(const Deadline& deadline) {
     const int32_t pid = io().target().pid;
     if (pid == pid_) return absl::OkStatus();
-    // With the last lines of a process that has died.
-    RETURN_IF_ERROR(Stop(deadline));
-    CloseAll();
+    CloseSoon();
     pid_ = pid;
     return pid == 0 ? absl::OkStatus() : Listen(pid, deadline);
   }
 
   void OnLine(const wire::LogLine& line) override {
     if (const std::optional<bool> active = ActiveAfter(line))
-      io().app_state().SetActive(pid_, *active);
+      io().app_state().SetActive(static_cast<int32_t>(line.pid), *active);
   }
 
   int32_t pid_ = 0;

@@ -74,8 +74,12 @@ absl::Status LogRelaySource::Listen(int32_t pid, const Deadline& deadline) {
               reply, deadline));
   if (reply["Status"].Text() != "RequestSuccessful")
     return absl::UnimplementedError("the phone's log relay refused to start");
-  relays_.push_back({std::move(client)});
+  relays_.push_back({std::move(client), pid});
   return absl::OkStatus();
+}
+
+void LogRelaySource::CloseSoon() {
+  for (Relay& relay : relays_) relay.closes = relay.closes.value_or(SteadyNow() + 2s);
 }
 
 absl::StatusOr<bool> LogRelaySource::Drain(Relay& relay) {
@@ -93,7 +97,9 @@ absl::StatusOr<bool> LogRelaySource::Drain(Relay& relay) {
   while ((state = wire::TakeLogEntry(rest).state) == wire::LogEntry::State::kWhole) {
   }
   const size_t whole = relay.unread.size() - rest.size();
-  if (whole > 0) RETURN_IF_ERROR(io().Filter(std::string_view(relay.unread).substr(0, whole)));
+  // The app's lines are of the process that was listened to, even if it has died since.
+  const int32_t pid = id_ == sources::kAppLines ? relay.pid : io().target().pid;
+  if (whole > 0) RETURN_IF_ERROR(io().Filter(std::string_view(relay.unread).substr(0, whole), pid));
   relay.unread.erase(0, whole);
   if (state == wire::LogEntry::State::kBad)
     return device::ProtocolError("its log relay sent something that is no entry");
@@ -117,9 +123,13 @@ absl::Status LogRelaySource::ReadLines(const Deadline& deadline) {
   wakeup_.Clear();
   bool came = false;
   for (Relay& relay : relays_) {
-    ASSIGN_OR_RETURN(const bool own, Drain(relay));
-    came |= own;
+    const absl::StatusOr<bool> own = Drain(relay);
+    if (!own.ok() && !relay.closes) return own.status();
+    if (!own.ok()) relay.closes = SteadyTime::min();
+    came |= own.value_or(false);
   }
+  std::erase_if(relays_,
+                [](const Relay& relay) { return relay.closes && *relay.closes < SteadyNow(); });
   if (came) deadline.Sleep(kBatchPause).IgnoreError();
   return absl::OkStatus();
 }

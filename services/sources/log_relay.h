@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "services/base/descriptor.h"
@@ -29,7 +30,8 @@ class LogRelaySource : public Source {
   absl::StatusOr<std::vector<int32_t>> PidsOf(std::initializer_list<std::string_view> names,
                                               const Deadline& deadline);
   absl::Status Listen(int32_t pid, const Deadline& deadline);
-  void CloseAll() { relays_.clear(); }
+  // Each open relay is read for a while more, since a process's last lines can follow its death.
+  void CloseSoon();
 
   // Waits for lines, a Wake or the deadline's cancellation, and filters those that have come.
   absl::Status ReadLines(const Deadline& deadline);
@@ -38,7 +40,9 @@ class LogRelaySource : public Source {
  private:
   struct Relay {
     PlistClient client;
+    int32_t pid = 0;
     std::string unread;
+    std::optional<SteadyTime> closes;
   };
 
   absl::StatusOr<PlistClient> Request(const Plist& request, Plist& reply, const Deadline& deadline);

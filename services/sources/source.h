@@ -73,8 +73,9 @@ class SourceIo : public RecordSink {
   virtual absl::Status Send(std::string_view selector) = 0;
   // Treats a reply as the channel's pushes are: counted, inspected, filtered and stored.
   virtual void Deliver(wire::Message message) = 0;
-  // Counts bytes that the source has read by itself, and gives them to its filter.
-  virtual absl::Status Filter(std::string_view bytes) = 0;
+  // Counts bytes that the source has read by itself, and gives them to its filter, for which
+  // `app_pid` is the app's process.
+  virtual absl::Status Filter(std::string_view bytes, int32_t app_pid) = 0;
   // Counts one message of `size` bytes that the source has consumed by itself.
   virtual void CountConsumed(size_t size) = 0;
 

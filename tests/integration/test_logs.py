@@ -79,12 +79,14 @@ def test_filters(rig):
     assert found("--to", str(feed_s), "--level", "error") == ["lost Store"]
 
 
-def test_a_death_comes_with_the_last_lines(rig):
-    simulator, daemon = rig("speed=4")
+@pytest.mark.parametrize("phone", ["speed=4", "quirk=late-lines"])
+def test_a_death_comes_with_the_last_lines(rig, phone):
+    simulator, daemon = rig(phone)
     session = daemon.start("--only", "cpu", "--logs")
     simulator.command("log fault db about to fall")
     simulator.command("crash")
     daemon.wait_for_event(session, "app-exited")
+    wait_until(lambda: lines(daemon, session, "--grep", "about to fall"), "the last line")
     assert "about to fall" in daemon.run("stop", code=1).stdout
     assert "about to fall" in daemon.json("report", session)["exits"][0]["last_lines"][-1]
     assert b"about to fall" not in daemon.exported_bytes(session, "--redact")

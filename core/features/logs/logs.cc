@@ -1,6 +1,7 @@
 #include "core/features/logs/logs.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/bytes.h"
 #include "core/pipeline/deriver.h"
@@ -22,9 +23,7 @@ constexpr uint64_t kMostBytes = uint64_t{1} << 30;
 class Reader final : public LineReader {
  public:
   bool OnLine(const wire::LogLine& line, const ReaderIo& io) override {
-    if (io.target_pid != 0 && io.target_pid != pids_[0]) pids_ = {io.target_pid, pids_[0]};
-    if (line.pid == 0 || std::ranges::count(pids_, static_cast<int32_t>(line.pid)) == 0)
-      return false;
+    if (line.pid == 0 || std::cmp_not_equal(line.pid, io.target_pid)) return false;
     if (const int64_t second = line.unix_microseconds / 1'000'000;
         std::exchange(second_, second) != second)
       lines_in_second_ = bytes_in_second_ = 0;
@@ -57,7 +56,6 @@ class Reader final : public LineReader {
  private:
   uint32_t dropped_ = 0;
   std::string batch_ = std::string(sizeof dropped_, '\0');
-  std::array<int32_t, 2> pids_{};  // The app's latest two.
   int64_t second_ = 0;
   uint64_t lines_in_second_ = 0;
   uint64_t bytes_in_second_ = 0;
