@@ -89,16 +89,20 @@ TEST_CASE("A HEIC gives way to other work, and the JPEG that stands in for it do
   const std::string threads = "/proc/" + std::to_string(encoder.process()->pid()) + "/task";
   const int own = getpriority(PRIO_PROCESS, 0);
 
-  // A busy machine can make a whole picture between two looks.
-  for (bool gave_way = SavedShotFormat() != ShotFormat::kHeic; !gave_way;) {
-    auto shot = std::async(std::launch::async,
-                           [&] { return encoder.Make(png, ShotFormat::kHeic, deadline); });
+  const auto is_seen_to_give_way = [&](ShotFormat format) {
+    auto shot = std::async(std::launch::async, [&] { return encoder.Make(png, format, deadline); });
+    bool seen = false;
     while (shot.wait_for(1ms) != std::future_status::ready) {
       for (const auto& thread : std::filesystem::directory_iterator(threads)) {
-        gave_way |= getpriority(PRIO_PROCESS, std::stoi(thread.path().filename())) > own;
+        seen |= getpriority(PRIO_PROCESS, std::stoi(thread.path().filename())) > own;
       }
     }
     REQUIRE(shot.get().ok());
+    return seen;
+  };
+  // A busy machine can make a whole picture between two looks.
+  for (int i = 0; i < 10; ++i) CHECK(!is_seen_to_give_way(ShotFormat::kJpeg));
+  while (SavedShotFormat() == ShotFormat::kHeic && !is_seen_to_give_way(ShotFormat::kHeic)) {
   }
   CHECK(getpriority(PRIO_PROCESS, encoder.process()->pid()) == own);
 }
