@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import textwrap
 import threading
 from datetime import datetime, timedelta
 
@@ -164,29 +165,70 @@ def test_an_exit_fails_the_run_unless_the_block_may_end_the_app(rig, around_test
 
 
 HOLDER = f"""
-import perfowl, time
+import asyncio, os, perfowl, signal
 with perfowl.Client() as client, client.prepare("{APP}", only=["cpu"]) as phone:
     with phone.record():
-        input("recording\\n")
+        %s
     input("idle\\n")
 """
+WAIT_FOR_A_LINE = 'input("recording\\n")'
 
 
-def start_holder(daemon: Daemon) -> subprocess.Popen:
+def start_holder(daemon: Daemon, block: str = WAIT_FOR_A_LINE) -> subprocess.Popen:
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return subprocess.Popen([sys.executable, "-uc", HOLDER], env=daemon.env, **pipes)
+    source = HOLDER % textwrap.indent(textwrap.dedent(block), " " * 8).strip()
+    return subprocess.Popen([sys.executable, "-uc", source], env=daemon.env, **pipes)
 
 
-def test_sigterm_seals_the_run_and_still_ends_the_process(connected):
+@pytest.mark.parametrize(
+    ("block", "fatal"),
+    [
+        (WAIT_FOR_A_LINE, signal.SIGTERM),
+        # No handler of Python's runs during this call.
+        ('os.system("echo recording; read line")', signal.SIGTERM),
+        ('os.system("echo recording; read line")', signal.SIGHUP),
+    ],
+)
+def test_a_fatal_signal_seals_the_run_and_still_ends_the_process(connected, block, fatal):
     client, daemon = connected
-    with start_holder(daemon) as holder:
+    with start_holder(daemon, block) as holder:
         assert holder.stdout.readline() == "recording\n"
-        holder.terminate()
-        assert holder.wait(PATIENCE_S) == -signal.SIGTERM
-    assert client.session("last").report.ending_detail == "SIGTERM"
+        holder.send_signal(fatal)
+        assert holder.wait(PATIENCE_S) == -fatal
+    assert client.session("last").report.ending_detail == fatal.name
     with client.record(APP, only=["cpu"], wait_s=PATIENCE_S):
         pass
-    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    assert signal.getsignal(fatal) == signal.SIG_DFL
+    assert signal.set_wakeup_fd(-1) == -1
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        """
+        for _ in range(20):
+            if not (child := os.fork()):
+                signal.pause()
+            os.kill(child, signal.SIGTERM)
+            assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGTERM
+        """,
+        """
+        async def handle():
+            came = asyncio.Event()
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, came.set)
+            signal.raise_signal(signal.SIGTERM)
+            await came.wait()
+        asyncio.run(handle())
+        """,
+    ],
+    ids=["a forked child's", "the program's own"],
+)
+def test_a_signal_that_is_not_ours_leaves_the_run_alone(connected, block):
+    client, daemon = connected
+    with start_holder(daemon, block) as holder:
+        assert holder.communicate("\n", PATIENCE_S)[0] == "idle\n"
+    assert holder.returncode == 0
+    assert perfowl.word(client.session("last").report, "ending") == "finished"
 
 
 def test_a_held_phone_is_free_once_its_holder_dies(connected):

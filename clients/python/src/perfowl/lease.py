@@ -1,9 +1,6 @@
 """A phone that this process holds, and the runs that it records there."""
 
 import logging
-import os
-import signal
-import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -13,10 +10,10 @@ from perfowl.connection import Connection
 from perfowl.errors import PerfowlError
 from perfowl.options import Options, requests_for
 from perfowl.run import Run
+from perfowl.signals import stopped_by_signals
 from perfowl.v1 import capture_service_pb2 as capture
 
 _LOG = logging.getLogger("perfowl")
-_LAST_STOP_S = 10
 
 
 class Lease:
@@ -82,7 +79,7 @@ class Lease:
             with suppress(PerfowlError):
                 self._begin(request).stop(by="SIGINT")
             raise
-        with _stopped_by_signals(run):
+        with stopped_by_signals(run):
             try:
                 _await_recording(run)
                 yield run
@@ -116,46 +113,3 @@ def _end_after(run: Run, error: BaseException) -> None:
         # A death has probably caused the failure.
         if report.summary.failed and report.summary.headline not in str(error):
             error.add_note(f"Perfowl, session {run.session_id}: {report.summary.headline}")
-
-
-# The runs that a fatal signal ends, each with its process, since a forked child inherits them.
-_open_runs: dict[Run, int] = {}
-
-
-@contextmanager
-def _stopped_by_signals(run: Run) -> Iterator[None]:
-    """Seals the run before SIGTERM or SIGHUP ends the process, which would leave it recording.
-
-    A program that handles or ignores the signal itself is left alone.
-    """
-    caught = []
-    if threading.current_thread() is threading.main_thread():
-        fatal = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
-        caught = [each for each in fatal if signal.getsignal(each) == signal.SIG_DFL]
-    for number in caught:
-        signal.signal(number, _stop_and_die)
-    _open_runs[run] = os.getpid()
-    try:
-        yield
-    finally:
-        del _open_runs[run]
-        for number in caught:
-            if signal.getsignal(number) is _stop_and_die:
-                signal.signal(number, signal.SIG_DFL)
-
-
-def _stop_and_die(number: int, frame: object) -> None:
-    def stop(run: Run) -> None:
-        with suppress(PerfowlError):
-            run.stop(by=signal.Signals(number).name)
-
-    signal.signal(number, signal.SIG_DFL)
-    # On threads of their own, since the interrupted code may hold one of gRPC's locks.
-    own = [run for run, pid in list(_open_runs.items()) if pid == os.getpid()]
-    threads = [threading.Thread(target=stop, args=[run], daemon=True) for run in own]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join(_LAST_STOP_S)
-    signal.raise_signal(number)
-    os._exit(128 + number)  # A container's first process is not ended by the signal.
