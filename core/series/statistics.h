@@ -5,23 +5,11 @@
 #include <span>
 #include <vector>
 
+#include "core/series/distribution.h"
 #include "core/series/sample.h"
 #include "core/series/slope.h"
 
 namespace perfowl {
-
-// Of measured samples only.
-struct Distribution {
-  double mean = 0;
-  double min = 0;
-  double max = 0;
-  double median = 0;
-  double p95 = 0;  // Nearest rank, as every percentile is.
-  double p99 = 0;
-  double total = 0;
-  double deviation = 0;         // Of the population.
-  double top_percent_mean = 0;  // The mean of the greatest 1%, which is at least one sample.
-};
 
 struct Statistics {
   uint64_t count = 0;
@@ -49,9 +37,8 @@ bool IsLoss(Quality quality);
 class StatisticsBuilder {
  public:
   explicit StatisticsBuilder(MetricKind kind, StatisticsOptions options = {})
-      : kind_(kind), options_(options) {}
+      : kind_(kind), options_(options), values_(/*repeat=*/kind == MetricKind::kPerFrame) {}
 
-  void Reserve(size_t samples) { values_.reserve(samples); }
   // `share` is the part of the sample that lies in the range. Of the ranges that share a sample,
   // it is `counted` in one. The value of a count or a ratio is that of the part alone.
   void Add(const Sample& sample, double share = 1, bool counted = true);
@@ -61,19 +48,23 @@ class StatisticsBuilder {
   Statistics Finish();
 
  private:
+  struct Sums {
+    double by_span = 0;
+    double reciprocals = 0;
+    double measured_span = 0;
+    // What was expected: in seconds for a per-frame metric, else in samples.
+    double met = 0;
+    double unmet = 0;
+  };
+
+  void AddTo(Sums& sums, const Sample& sample, double share, bool counted);
+
   MetricKind kind_;
   StatisticsOptions options_;
   Statistics counts_;
-  std::vector<double> values_;
-  std::vector<std::pair<double, double>> parts_;   // Values with a share below 1, and that share.
+  Values values_;
   std::vector<std::pair<double, double>> points_;  // For the slope.
-  double part_total_ = 0;
-  double sum_by_span_ = 0;
-  double reciprocals_ = 0;
-  double measured_span_ = 0;
-  // What was expected: in seconds for a per-frame metric, else in samples.
-  double met_ = 0;
-  double unmet_ = 0;
+  Sums sums_;
 };
 
 }  // namespace perfowl

@@ -92,14 +92,12 @@ absl::Status AddStatistics(const MetricSet& selected, const Scenes& scenes,
     RangeStatistics parts = reader.Begin(id.metric, id.metric->algorithm_version, index,
                                          OptionsFor(id.metric, report, Extent::kPart, {}));
     const auto chunks = database.Chunks(id);
-    size_t samples = 0;
-    for (const ChunkRef& chunk : chunks.value_or(std::vector<ChunkRef>())) samples += chunk.count;
-    whole.Reserve(samples);
-    status.Update(!chunks.ok() ? chunks.status()
-                               : database.Cursor(*chunks).ForEach([&](const Sample& sample) {
-                                   whole.Add(sample);
-                                   if (scene_count > 0) parts.Add(sample);
-                                 }));
+    const auto add = [&](std::span<const Sample> samples) {
+      whole.Add(samples);
+      if (scene_count == 0) return;
+      for (const Sample& sample : samples) parts.Add(sample);
+    };
+    status.Update(chunks.ok() ? database.Cursor(*chunks).ForEachSpan(add) : chunks.status());
     const Statistics statistics = whole.Finish();
     *report.add_metrics() = ToMessage(id, statistics);
     for (size_t scene = 0; scene < scene_count; ++scene)

@@ -23,14 +23,22 @@ class SampleCursor {
   // The next samples, valid until the next call; none at the end. Damage is "session-damaged".
   absl::StatusOr<std::span<const Sample>> Next();
 
-  // Gives each remaining sample to `visit`.
+  // Gives the remaining samples to `visit`, as Next does.
   template <typename Visit>
-  absl::Status ForEach(Visit visit) {
+  absl::Status ForEachSpan(Visit visit) {
     while (true) {
       const auto samples = Next();
       if (!samples.ok() || samples->empty()) return samples.status();
-      for (const Sample& sample : *samples) visit(sample);
+      visit(*samples);
     }
+  }
+
+  // The same, one by one.
+  template <typename Visit>
+  absl::Status ForEach(Visit visit) {
+    return ForEachSpan([&](std::span<const Sample> samples) {
+      for (const Sample& sample : samples) visit(sample);
+    });
   }
 
  private:

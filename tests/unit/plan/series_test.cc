@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <random>
 
@@ -37,15 +38,17 @@ TEST_CASE("Statistics of 1 to 200 in any order") {
 
 TEST_CASE("The percentiles of a long series are those of a sort, whatever its shape") {
   constexpr size_t kCount = 120'000;
-  // A period of 30 shows the same value to every 30th look. The longest never repeats.
-  const size_t period = GENERATE(1, 3, 30, 120'000);
+  // Frame times are tallied, and other values listed. The longest period never repeats.
+  const MetricKind kind = GENERATE(MetricKind::kLevel, MetricKind::kPerFrame);
+  const size_t period = GENERATE(1, 2, 3, 160, 120'000);
   const bool shuffled = GENERATE(false, true);
   std::vector<double> series(kCount);
   for (size_t i = 0; i < kCount; ++i) series[i] = static_cast<double>((i + 7) % period);
   if (shuffled) std::ranges::shuffle(series, std::mt19937(5));
-  StatisticsBuilder builder(MetricKind::kLevel);
+  StatisticsBuilder builder(kind, {.percentile = 99.9});
   for (const double value : series) builder.Add({.value = value});
-  const Distribution values = builder.Finish().values.value();
+  const Statistics statistics = builder.Finish();
+  const Distribution& values = statistics.values.value();
 
   std::ranges::sort(series);
   CHECK(values.min == series.front());
@@ -53,6 +56,11 @@ TEST_CASE("The percentiles of a long series are those of a sort, whatever its sh
   CHECK(values.median == (series[59'999] + series[60'000]) / 2);
   CHECK(values.p95 == series[113'999]);
   CHECK(values.p99 == series[118'799]);
+  CHECK(statistics.percentile == series[119'879]);
+  // Those of a discrete uniform distribution.
+  const auto width = static_cast<double>(period);
+  CHECK(values.mean == (width - 1) / 2);
+  CHECK(std::abs(values.deviation - std::sqrt((width * width - 1) / 12)) < 1e-6);
   CHECK(values.top_percent_mean == std::accumulate(series.end() - 1200, series.end(), 0.0) / 1200);
 }
 
