@@ -15,9 +15,7 @@
 namespace perfowl {
 namespace {
 
-// Smaller pages take more system calls to read, and larger ones are left part empty by the levels.
 constexpr char kSchema[] = R"(
-  PRAGMA page_size = 8192;
   BEGIN;
   PRAGMA user_version = 2;
   CREATE TABLE chunks (
