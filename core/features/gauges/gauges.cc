@@ -21,6 +21,7 @@ class GaugeDeriver : public Deriver {
 
   void OnRecord(const RawRecord& record) final {
     ReadArchivedRecord(record, sink(), [&](const Value& reply) {
+      SettleOmission();
       const int32_t pid = context().target.latest().pid;
       if (std::exchange(pid_, pid) != pid) OnNewEpoch(source_);
       const SessionTime time = TimeOf(record.received);
@@ -34,10 +35,16 @@ class GaugeDeriver : public Deriver {
       // The network gauge took a sample at this call too, which its next reply holds.
       if (why == Quality::kWarmup && source_ == sources::kAppNetwork)
         last_reading_ = record.received;
-      AllMissing(time, why);
+      if (why == Quality::kNotReported) {
+        omitted_ = time;
+      } else {
+        AllMissing(time, why);
+      }
       return understood;
     });
   }
+
+  void Finish() final { SettleOmission(); }
 
   void OnNewEpoch(SourceId) override {
     patience_ = kFirstEmptyReplies;
@@ -69,6 +76,14 @@ class GaugeDeriver : public Deriver {
     return Quality::kWarmup;
   }
 
+  // A reply can lack the app before the news of its exit has come, so its reason waits for the
+  // next.
+  void SettleOmission() {
+    const bool lives = context().target.latest().pid == pid_;
+    if (const auto time = std::exchange(omitted_, std::nullopt))
+      AllMissing(*time, lives ? Quality::kNotReported : Quality::kProcessGone);
+  }
+
   void AllMissing(SessionTime time, Quality reason) const {
     for (const Metric metric : MetricsOfSource(source_).Values()) {
       sink().Add(metric, Sample::Missing(time, reason));
@@ -79,6 +94,7 @@ class GaugeDeriver : public Deriver {
   int32_t pid_ = 0;
   int patience_ = kFirstEmptyReplies;
   std::optional<SessionTime> last_reading_;
+  std::optional<SessionTime> omitted_;
 };
 
 // The phone's own `energy.cost` and `energy.overhead` are 10 too low, so the parts are summed.

@@ -20,14 +20,16 @@ void HelperSums::Forget() {
 void HelperSums::Read(const wire::Value& row, const Labels& labels, int32_t app, bool carries_over,
                       Sample at) {
   const wire::Value processes = row["Processes"];
-  const bool is_first = std::exchange(app_, app) != app || coalition_ == 0;
+  const bool is_new = std::exchange(app_, app) != app;
+  const bool is_first = is_new || coalition_ == 0;
   if (is_first) Forget();
   if (app != 0)
     coalition_ = labels.Find(processes[app], "coalitionID").AsInt().value_or(coalition_);
   if (coalition_ == 0 || (!carries_over && processes.size() == 0)) {
-    at.quality = app == 0                    ? Quality::kProcessGone
-                 : labels.Has("coalitionID") ? Quality::kNotReported
-                                             : Quality::kUnsupportedSchema;
+    at.quality = app == 0                     ? Quality::kProcessGone
+                 : !labels.Has("coalitionID") ? Quality::kUnsupportedSchema
+                 : is_new                     ? Quality::kWarmup
+                                              : Quality::kNotReported;
     sink_.Add(metrics::kHelpersCpu, at);
     return sink_.Add(metrics::kHelpersFootprint, at);
   }

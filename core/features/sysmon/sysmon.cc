@@ -178,6 +178,7 @@ class SysmonDeriver final : public Deriver {
       process_ = {.pid = pid};
       cpu_check_.Break();
     }
+    const bool is_new = std::exchange(last_pid_, pid) != pid;
     at = at.After(process_.last_row);
     if (has_helpers_)
       helpers_.Read(row, process_labels_, pid, !process_labels_.Has(kAlwaysChanging),
@@ -186,7 +187,7 @@ class SysmonDeriver final : public Deriver {
     // Pid 0 is the kernel's.
     const Value values = pid == 0 ? Value() : processes[pid];
     if (values.absent()) {
-      ReadOmission(row, at);
+      ReadOmission(row, at, is_new);
       return processes.is_dictionary();
     }
     // A row is keyed by its pid, so a pid in the wrong place shows that the labels are wrong.
@@ -216,7 +217,9 @@ class SysmonDeriver final : public Deriver {
     return true;
   }
 
-  void ReadOmission(const Value& row, RowTime at) {
+  // The first table for a process may be from just before its start, or from just after an exit
+  // that is not yet known. The phone has then never seen it, and does not list it as dead.
+  void ReadOmission(const Value& row, RowTime at, bool is_new) {
     bool listed_dead = false;
     for (const Value dead : row["DeadProcesses"]) listed_dead |= dead.AsInt() == process_.pid;
     if (listed_dead) process_.readings.reset();
@@ -231,7 +234,9 @@ class SysmonDeriver final : public Deriver {
       process_.listed_dead = at;
     } else {
       AllMissing(kProcessFields, at,
-                 process_.pid == 0 ? Quality::kProcessGone : Quality::kNotReported);
+                 process_.pid == 0 ? Quality::kProcessGone
+                 : is_new          ? Quality::kWarmup
+                                   : Quality::kNotReported);
     }
   }
 
@@ -315,6 +320,7 @@ class SysmonDeriver final : public Deriver {
   Labels system_labels_;
   std::optional<double> cpu_count_;
   StreamClock clock_;
+  int32_t last_pid_ = 0;  // Unlike process_.pid, it outlasts a loss.
   ProcessEpoch process_;
   SystemEpoch system_;
   CpuCheck cpu_check_;

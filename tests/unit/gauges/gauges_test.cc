@@ -81,6 +81,7 @@ TEST_CASE("Energy is the sum of the parts that the phone reports, without its of
                 {"energy.cpu.overhead", -10},
                 {"energy.thermalstate.cost", -1}});
   rig.Reply({});
+  rig.pipeline.Finish();
   CHECK(rig["ios.process.energy"] == "warmup warmup 777.82 0.11 1 not-reported");
   CHECK(rig["ios.process.energy.gpu"] ==
         "warmup warmup 0 unsupported-schema unsupported-schema not-reported");
@@ -89,9 +90,22 @@ TEST_CASE("Energy is the sum of the parts that the phone reports, without its of
   CHECK(rig["ios.process.energy.overhead"] == "warmup warmup 500 0 source-sentinel not-reported");
   CHECK(rig["ios.device.thermal_state"] == "warmup warmup ?0 ?2 source-sentinel not-reported");
   CHECK(rig.account().unknown_shapes.counts().empty());
+}
 
+TEST_CASE("An energy reply of another shape is counted") {
+  Rig rig(sources::kEnergy);
   rig.Readings({{"power", 5}});
   CHECK(rig.account().unknown_shapes.counts().begin()->first == "type 3: {<int>: {power: int}}");
+}
+
+TEST_CASE("A gauge's reply that comes between the app's exit and the news of it is no loss") {
+  Rig rig(sources::kEnergy);
+  rig.Readings({{"energy.cpu.cost", 1}});
+  rig.Readings({{"energy.cpu.cost", 2}});
+  rig.Reply({});
+  rig.Host(host::TargetChanged{});
+  rig.Reply({});
+  CHECK(rig["ios.process.energy"] == "warmup 2 process-gone process-gone");
 }
 
 TEST_CASE("The app's traffic is a rate on the phone's clock, and never another process's") {

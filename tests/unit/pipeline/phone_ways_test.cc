@@ -59,6 +59,24 @@ TEST_CASE("Nothing is carried forward for a row that always changes, a dead app 
   }
 }
 
+TEST_CASE("A first table that crosses a relaunch has lost nothing, but a second one has") {
+  SysmonRig rig({"pid", "physFootprint", "coalitionID", "procAge"});
+  rig.Row(kOthersOnly);
+  rig.Host(host::TargetChanged{{kPid + 1, true}});
+  rig.Row(kOthersOnly);
+  SECTION("the next has the app") {
+    rig.Process({kPid + 1, 5000, 7, 1}, kPid + 1);
+    CHECK(rig["ios.process.memory.footprint"] == "warmup warmup 5000");
+    CHECK_FALSE(rig.StatisticsOf(metrics::kFootprint).lost);
+    CHECK_FALSE(rig.StatisticsOf(metrics::kHelpersFootprint).lost);
+  }
+  SECTION("the next lacks it too") {
+    rig.Row(kOthersOnly);
+    CHECK(rig["ios.process.memory.footprint"] == "warmup warmup not-reported");
+    CHECK(rig.StatisticsOf(metrics::kHelpersFootprint).lost);
+  }
+}
+
 TEST_CASE("A phone that keeps a slower pace has lost nothing, and its pace is stated") {
   const Duration period = GENERATE(as<Duration>(), 1100ms, 2s, 3500ms, 5s);
   CAPTURE(ToSeconds(period));
