@@ -88,6 +88,17 @@ async function tableOf(page: Page) {
   );
 }
 
+test("a new address wins over a change of the view that was not yet written", async ({ page }) => {
+  await openReport(page);
+  await plot(page).evaluate((timeline) => {
+    timeline.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true }));
+    location.assign(`${location.hash.split("?")[0]}?at=1.25`);
+    // A click on a link writes what is pending at once, as its timer may before the hashchange.
+    document.body.appendChild(document.createElement("a")).click();
+  });
+  await expect(plot(page)).toHaveAttribute("aria-valuenow", "1.25");
+});
+
 test("zoom to single frames, select, and come back by the address", async ({ page }) => {
   await openReport(page);
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(MARKUP);

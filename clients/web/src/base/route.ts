@@ -36,13 +36,17 @@ export function addressOf({ path, params }: Route): string {
 
 const route = new Store(read());
 let pendingWrite: number | undefined;
+/** The fragment that was last read or written. */
+let known = location.hash;
 
 function write(): void {
   if (pendingWrite === undefined) return;
   clearTimeout(pendingWrite);
   pendingWrite = undefined;
-  // A link may have been followed whose hashchange has not come yet.
-  if (read().path === route.value.path) history.replaceState(null, "", addressOf(route.value));
+  // The user may have gone to an address whose hashchange has not come yet.
+  if (location.hash !== known) return;
+  history.replaceState(null, "", addressOf(route.value));
+  known = location.hash;
 }
 
 /** The address that each view had when the user left it. */
@@ -54,6 +58,7 @@ addEventListener("hashchange", () => {
   clearTimeout(pendingWrite);
   pendingWrite = undefined;
   left.set(route.value.path || "/", addressOf(route.value));
+  known = location.hash;
   route.set(read());
 });
 
