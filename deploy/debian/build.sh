@@ -5,6 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 source deploy/packages.sh
 umask 022
+# Standard output is the package's path alone, for `apt-get install ./$(...)`.
+exec 3>&1 >&2
 
 install_packages BUILD
 build all
@@ -51,5 +53,5 @@ install -m 755 deploy/debian/{postinst,prerm} "$root/DEBIAN"
 (cd "$root" && find lib usr -type f -exec md5sum {} + >DEBIAN/md5sums)
 
 package=build/perfowl_${version}_$architecture.deb
-dpkg-deb --root-owner-group --build "$root" "$package" >&2
-echo "$package"
+dpkg-deb --root-owner-group --build "$root" "$package"
+echo "$package" >&3
