@@ -189,6 +189,8 @@ def test_threads_scenes_ranges_and_trees(rig, build):
     began = daemon.json("mark", "feed")["time_s"]
     daemon.wait_for_values(session, "ios.frame.time", after_s=began + 1)
     ended = daemon.json("mark", "detail")["time_s"]
+    # A system call that is under way at Stop never logs its stack, so the scene ends well before.
+    daemon.wait_for_values(session, "ios.frame.time", after_s=ended + 0.1)
     daemon.run("stop", session)
 
     def profile(*options, code=0):
@@ -206,7 +208,9 @@ def test_threads_scenes_ranges_and_trees(rig, build):
         nodes = (node for node in tree["nodes"] if node["depth"] == 0)
         return {tree["functions"][node["function"]]["name"]: node["total_ms"] for node in nodes}
 
-    assert list(roots(profile("--thread", "main", "--tree")["tree"])) == ["start"]
+    assert list(roots(profile("--thread", "main", "--scene", "feed", "--tree")["tree"])) == [
+        "start"
+    ]
     inverted = profile("--invert")
     assert roots(inverted["tree"]) == {name: ms for name, ms in self_ms(inverted).items() if ms}
     folded = self_ms(profile("--fold-system"))
