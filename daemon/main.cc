@@ -1,3 +1,4 @@
+#include <grpc/grpc.h>
 #include <poll.h>
 #include <sys/stat.h>
 
@@ -42,6 +43,9 @@ void SetUpProcess() {
   TuneAllocator();
   // Debian's Abseil is built to record the order of every lock that gRPC takes.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+  // Never undone. gRPC's shutdown would wait out a poll of 10 s, which it begins whenever a client
+  // reads a reply more slowly than it is written.
+  grpc_init();
   termination = new Wakeup();
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
     std::signal(number, [](int) { termination->Signal(); });
