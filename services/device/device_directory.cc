@@ -192,8 +192,27 @@ class Directory final : public DeviceDirectory {
     if (ticket < applied_ticket_) return;
     applied_ticket_ = ticket;
     entries_ = std::move(entries);
+    std::erase_if(detached_, [&](const auto& each) { return each.second < ticket; });
+    TellPhones();
+  }
+
+  // It draws no ticket: an answer that is on its way may hold a phone that is new.
+  void Detach(int64_t id) {
+    const std::lock_guard applying(apply_mutex_);
+    detached_[id] = tickets_;
+    TellPhones();
+  }
+
+  // Needs `apply_mutex_`.
+  void TellPhones() {
+    std::erase_if(entries_, [&](const MuxEntry& entry) { return detached_.contains(entry.id); });
     for (const MuxEntry& entry : entries_) Remember(entry.udid);
     for (const auto& phone : All()) phone->Follow(entries_);
+  }
+
+  bool IsListed(int64_t id) {
+    const std::lock_guard applying(apply_mutex_);
+    return std::ranges::count(entries_, id, &MuxEntry::id) > 0;
   }
 
   void Watch() {
@@ -212,13 +231,8 @@ class Directory final : public DeviceDirectory {
     std::array<pollfd, 2> waits{{{listening.descriptor(), POLLIN}, {wakeup_.descriptor(), POLLIN}}};
     if (poll(waits.data(), waits.size(), -1) <= 0) return absl::OkStatus();
     ASSIGN_OR_RETURN(const MuxEvent event, Usbmux::ReadEvent(listening, Patience()));
-    std::unique_lock lock(apply_mutex_);
-    const uint64_t ticket = ++tickets_;
-    std::vector<MuxEntry> others = entries_;
-    lock.unlock();
-    const bool known = std::erase_if(others, [&](const auto& e) { return e.id == event.id; }) > 0;
-    if (event.kind == MuxEvent::Kind::kAttached && known) return absl::OkStatus();
-    if (event.kind == MuxEvent::Kind::kDetached) Apply(ticket, std::move(others));
+    if (event.kind == MuxEvent::Kind::kAttached && IsListed(event.id)) return absl::OkStatus();
+    if (event.kind == MuxEvent::Kind::kDetached) Detach(event.id);
     // A failure here is no reason to drop the other phones: the next event or List mends it.
     Refresh(Patience()).IgnoreError();
     return absl::OkStatus();
@@ -238,6 +252,8 @@ class Directory final : public DeviceDirectory {
   std::mutex apply_mutex_;
   uint64_t applied_ticket_ = 0;
   std::vector<MuxEntry> entries_;
+  // For each id that was detached, the last ticket whose answer may still have it.
+  std::map<int64_t, uint64_t> detached_;
 
   mutable std::mutex phones_mutex_;
   std::map<std::string, std::shared_ptr<KnownPhone>> phones_;
