@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <future>
 #include <thread>
 
 #include "absl/strings/str_format.h"
@@ -120,22 +121,32 @@ Lease::~Lease() {
   daemon_.Call<v1::ReleaseResponse>(request).IgnoreError();
 }
 
+void Lease::Hold() {
+  v1::HoldLeaseRequest request;
+  request.set_lease_id(id_);
+  // The future is ready when its promise is destroyed: at the answer, or at a failure before it.
+  auto unanswered = std::make_unique<std::promise<void>>();
+  const std::future<void> answered = unanswered->get_future();
+  holder_ = std::thread([this, request, unanswered = std::move(unanswered)]() mutable {
+    const auto on_answer = [&](const v1::HoldLeaseResponse&) {
+      unanswered.reset();
+      return absl::OkStatus();
+    };
+    daemon_.Stream<v1::HoldLeaseResponse>(request, on_answer, [this] { return held_.load(); })
+        .IgnoreError();
+    unanswered.reset();
+  });
+  while (answered.wait_for(100ms) != std::future_status::ready && Interrupt() == 0) {
+  }
+}
+
 absl::StatusOr<v1::StartResponse> Lease::Start(const Arguments& run, bool keep_lease) {
   if (!fresh_ && (arguments_.wait_cool || !arguments_.condition.empty()))
     RETURN_IF_ERROR(PrepareAgain(nullptr));
   fresh_ = false;
   // A condition ends with this process, unless the session is meant to outlive it.
   const bool holds = keep_lease || (!arguments_.condition.empty() && arguments_.command != "start");
-  if (holds && !holder_.joinable()) {
-    v1::HoldLeaseRequest hold;
-    hold.set_lease_id(id_);
-    holder_ = std::thread([this, hold] {
-      daemon_
-          .Stream<v1::HoldLeaseResponse>(
-              hold, [](const auto&) { return absl::OkStatus(); }, [this] { return held_.load(); })
-          .IgnoreError();
-    });
-  }
+  if (holds && !holder_.joinable()) Hold();
   v1::StartRequest request;
   request.set_lease_id(id_);
   request.set_request_id(std::to_string(++starts_));

@@ -39,6 +39,8 @@ class Lease {
       : arguments_(arguments), daemon_(daemon) {}
 
   absl::Status PrepareAgain(const Package* package);
+  // Returns once the daemon would notice the death of this process.
+  void Hold();
 
   const Arguments& arguments_;
   const DaemonClient& daemon_;
