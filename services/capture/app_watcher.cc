@@ -111,6 +111,7 @@ absl::Status AppWatcher::Follow(const Cancellation& stop) {
 
 void AppWatcher::LookOnceMore(bool line_may_come, const Deadline& deadline) {
   Refresh(deadline).IgnoreError();
+  if (MakeListDue()) Refresh(deadline).IgnoreError();
   while (deadline.Check().ok()) {
     SteadyTime until;
     for (const AppState::Exit& exit : state_.Exits()) {
@@ -121,6 +122,14 @@ void AppWatcher::LookOnceMore(bool line_may_come, const Deadline& deadline) {
     if (until <= SteadyNow()) return;
     cues_.Wait(deadline.Within(until - SteadyNow()));
   }
+}
+
+bool AppWatcher::MakeListDue() {
+  const Lock lock(asking_);
+  const int32_t pid = target().pid;
+  if (pid == 0 || pid == launched_pid_ || finder_.HasSeen(pid)) return false;
+  quiet_until_ = next_list_ = SteadyTime();
+  return true;
 }
 
 bool AppWatcher::ReadPushes(Target& target) {
@@ -219,6 +228,7 @@ absl::Status AppWatcher::Launch(bool new_process, const LaunchOptions& options,
   RETURN_IF_ERROR(reply.status());
   if (pid <= 0) return absl::FailedPreconditionError("The phone gave no process for the app.");
   if (new_process) inbox_.Post(host::LaunchAnswered{.pid = pid});
+  launched_pid_ = pid;
   // A process that dies at once is then an exit, whether or not any question finds it.
   if (pid != target().pid) Publish({pid}, std::nullopt);
   eager_until_ = SteadyNow() + 10s;

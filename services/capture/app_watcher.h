@@ -39,8 +39,8 @@ class AppWatcher {
   // means that the phone is lost.
   absl::Status Follow(const Cancellation& stop);
 
-  // At Stop: finds an exit that has only just happened, and waits a moment for its cause, and
-  // for the report of a death.
+  // At Stop: finds an exit or a reinstall that has only just happened. It waits a moment for an
+  // exit's cause, and for the report of a death.
   void LookOnceMore(bool line_may_come, const Deadline& deadline);
 
   AppState& state() { return state_; }
@@ -60,6 +60,8 @@ class AppWatcher {
 
  private:
   ChannelHandlers Handlers();
+  // Does so if the app's process may be of a new build, which before iOS 17 only a list shows.
+  bool MakeListDue();
   // Applies the notifications that have come to `target`. Returns whether any was about the app.
   bool ReadPushes(Target& target) REQUIRES(asking_);
   void Publish(Target target, std::optional<SteadyTime> confirmed) REQUIRES(asking_);
@@ -79,6 +81,7 @@ class AppWatcher {
   ProcessFinder finder_ PROTECTED_BY(asking_);
   bool known_ PROTECTED_BY(asking_) = false;
   int bad_answers_ PROTECTED_BY(asking_) = 0;
+  int32_t launched_pid_ PROTECTED_BY(asking_) = 0;
   int32_t killed_pid_ PROTECTED_BY(asking_) = 0;
   int32_t terminated_pid_ PROTECTED_BY(asking_) = 0;
 

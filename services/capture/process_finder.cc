@@ -86,7 +86,9 @@ Target ProcessFinder::Adopt(const wire::Value& process) {
     app_.path = folder;
     moved_ = true;
   }
-  return TargetOf(process);
+  const Target target = TargetOf(process);
+  seen_pid_ = target.pid;
+  return target;
 }
 
 absl::StatusOr<std::optional<int32_t>> ProcessFinder::PidOfBundle(const Deadline& deadline) {

@@ -30,6 +30,8 @@ class ProcessFinder {
 
   // Whether, since the last call, the app has been found in another folder than it was in before.
   bool TakeMoved() { return std::exchange(moved_, false); }
+  // Whether the folder of this process has been looked at.
+  bool HasSeen(int32_t pid) const { return pid == seen_pid_; }
 
  private:
   // Each gives nothing if the phone would not say, and fails if it did not answer.
@@ -42,6 +44,7 @@ class ProcessFinder {
 
   InstalledApp app_;
   bool moved_ = false;
+  int32_t seen_pid_ = 0;
   ControlLink& link_;
   const DtxChannel& process_control_;
 };

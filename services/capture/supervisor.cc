@@ -132,6 +132,7 @@ void Supervisor::Conclude(SessionLink& link) {
   for (const auto& runner : runners_) {
     if (runner->explains_exits()) runner->Finish();
   }
+  NameNewBuild(link.app, Deadline::In(1s));
   link.app.Close(Deadline::In(1s));
 }
 
@@ -199,16 +200,23 @@ bool Supervisor::Inquire(AppWatcher& app, bool was_in_front) {
   if (changed) environment_.inbox.Post(locked ? HostEvent(host::Locked{}) : host::Unlocked{});
 
   // Listing apps costs the phone CPU, so it waits until the launch is over.
-  if (!target.foreground || !app.TakeReinstalled()) return changed && !locked;
-  // If the phone does not answer, the version is unknown, and not the earlier one.
-  host::AppReinstalled reinstalled;
-  for (const InstalledApp& installed :
-       phone.ListApps(Within(kAnswerTime)).value_or(std::vector<InstalledApp>())) {
-    if (installed.bundle_id == preparation_.app.bundle_id)
-      reinstalled = {installed.version, installed.build};
-  }
-  environment_.inbox.Post(std::move(reinstalled));
+  if (target.foreground) NameNewBuild(app, Within(kAnswerTime));
   return changed && !locked;
+}
+
+void Supervisor::NameNewBuild(AppWatcher& app, const Deadline& deadline) {
+  if (app.TakeReinstalled()) {
+    // Unless the phone answers in time, the version is unknown, and not the earlier one.
+    environment_.inbox.Post(host::AppReinstalled{});
+    must_name_build_ = true;
+  }
+  if (!must_name_build_) return;
+  const auto apps = preparation_.slot->phone().ListApps(deadline);
+  must_name_build_ = !apps.ok() && deadline.cancellation().cancelled();
+  for (const InstalledApp& installed : apps.value_or(std::vector<InstalledApp>())) {
+    if (installed.bundle_id == preparation_.app.bundle_id)
+      environment_.inbox.Post(host::AppReinstalled{installed.version, installed.build});
+  }
 }
 
 absl::Status Supervisor::StartApp(AppWatcher& app) {

@@ -70,6 +70,8 @@ class Supervisor {
   // Asks lockdown what the app's changes give cause to ask. Returns whether the phone was just
   // unlocked.
   bool Inquire(AppWatcher& app, bool was_in_front);
+  // If the app has been installed afresh, posts that, and then its version.
+  void NameNewBuild(AppWatcher& app, const Deadline& deadline);
   absl::Status StartApp(AppWatcher& app);
   absl::Status LaunchNewProcess(AppWatcher& app);
   absl::StatusOr<std::shared_ptr<ControlLink>> Relink(const Deadline& deadline) const;
@@ -86,6 +88,7 @@ class Supervisor {
   bool served_ = false;  // Whether this link got as far as its sources.
   bool app_started_ = false;
   bool locked_ = false;
+  bool must_name_build_ = false;  // Stop can cut the question short, which is then asked again.
   mutable Mutex mutex_;
   absl::Status problem_ PROTECTED_BY(mutex_);
   std::weak_ptr<SessionLink> link_ PROTECTED_BY(mutex_);

@@ -7,6 +7,7 @@ import signal
 
 import pytest
 from support.daemon import LIGHT, events, metric, source
+from support.reflection import Reflected
 from support.simulator import APP
 from support.truth import assert_equals_truth
 
@@ -110,7 +111,8 @@ def test_a_relaunch_stays_in_the_session_with_no_difference_across_it(rig, ios):
     assert [event["pid"] for event in events(report, "app-started")] == [
         simulator.lines("app", event="launched")[-1]["pid"]
     ]
-    assert metric(report, SWITCHES)["missing"]["warmup"] == 2
+    # One for each process, and a table that crosses the launch.
+    assert metric(report, SWITCHES)["missing"]["warmup"] in (2, 3)
     truth = [value for value in simulator.values(SWITCHES) if value is not None]
     for _, value, _ in daemon.samples(session)[SWITCHES]:
         assert value is None or any(value == pytest.approx(sent) for sent in truth)
@@ -293,14 +295,14 @@ def test_a_signal_seals_the_session_and_it_is_there_after_a_restart(rig, ender):
 
 def test_a_link_that_died_before_start_is_no_loss_of_the_sessions(rig):
     simulator, daemon = rig("ios=16.4,speed=4")
-    # The cut falls in the warm-up run.
-    client = daemon.spawn(
-        "record", "--app", APP, "--only", "cpu", "--duration", "3s", "--repeat", "1", "--json"
-    )
-    simulator.wait_for("sample", source="sysmontap")
-    simulator.command("cut")
-    report = json.loads(client.communicate()[0])
-    assert (client.returncode, report["status"], events(report, "gap")) == (0, "complete", [])
+    api = Reflected(daemon.address)
+    with api.channel:
+        *_, prepared = api("Capture.Prepare", bundle_id=APP, options={"only": ["cpu"]})
+        simulator.command("cut")
+        session = api("Capture.Start", lease_id=prepared.lease_id).session_id
+    daemon.wait_for_values(session, CPU)
+    report = daemon.json("stop", session)
+    assert (report["status"], events(report, "gap")) == ("complete", [])
 
 
 def test_the_time_that_sources_take_to_open_lacks_no_sample(rig):
@@ -348,12 +350,14 @@ def test_a_crash_in_a_commands_last_moment_fails_the_run_with_no_budget(rig, tmp
 
 
 @pytest.mark.parametrize("ios", ["15.7", "18.2"])
-def test_the_report_names_the_build_that_a_test_run_installed(rig, ios):
+@pytest.mark.parametrize("list_comes_first", [True, False])
+def test_the_report_names_the_build_that_a_test_run_installed(rig, ios, list_comes_first):
     simulator, daemon = rig(f"ios={ios},speed=4")
     session = daemon.start("--only", "cpu", "--mode", "attach")
     simulator.command("reinstall")
     simulator.command("launch")
-    front = daemon.wait_for_event(session, "app-foreground")
-    daemon.wait_for_values(session, CPU, 8, after_s=front["time_s"])
+    if list_comes_first:
+        front = daemon.wait_for_event(session, "app-foreground")
+        daemon.wait_for_values(session, CPU, 12, after_s=front["time_s"])
     assert daemon.json("stop")["app"]["build"] == "143"
     assert daemon.json("sessions")["sessions"][0]["app"]["build"] == "143"
