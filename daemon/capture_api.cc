@@ -150,10 +150,11 @@ absl::StatusOr<v1::StallResponse> Handle(const Call& call, const v1::StallReques
   if (!session)
     return Error(absl::StatusCode::kFailedPrecondition, "no-running-session",
                  absl::StrFormat("Session %s has ended.", id), "Start another.");
-  ASSIGN_OR_RETURN(const TimeRange stall, session->Stall(FromSeconds(request.duration_s())));
+  ASSIGN_OR_RETURN(const MadeStall stall, session->Stall(FromSeconds(request.duration_s())));
   v1::StallResponse response;
-  response.set_start_s(ToSeconds(stall.from));
-  response.set_duration_ms(ToMilliseconds(stall.length()));
+  response.set_start_s(ToSeconds(stall.sent.from));
+  response.set_duration_ms(ToMilliseconds(stall.sent.length()));
+  response.set_margin_ms(ToMilliseconds(stall.margin));
   return response;
 }
 

@@ -89,7 +89,7 @@ SelftestLine StallLine(const SelftestRuns& runs) {
       if (std::abs(start_s - stall.start_s()) < 0.4)
         error = std::min(error, std::abs(duration_ms - stall.duration_ms()));
     }
-    if (error > std::max(50.0, stall.duration_ms() / 4)) continue;
+    if (error > std::max(50.0, stall.duration_ms() / 4) + stall.margin_ms()) continue;
     ++found;
     greatest_error = std::max(greatest_error, error);
   }

@@ -8,7 +8,6 @@
 #include "services/base/guarded.h"
 #include "services/base/stay_awake.h"
 #include "services/capture/refusals.h"
-#include "services/capture/stall.h"
 #include "services/device/phone.h"
 #include "services/report/plan_messages.h"
 #include "services/report/result_messages.h"
@@ -154,7 +153,7 @@ absl::StatusOr<SessionTime> Session::Mark(std::string name, Duration age) {
              std::max(last_marker_, inbox_.Post(host::Marker{std::move(name), age}) - age);
 }
 
-absl::StatusOr<TimeRange> Session::Stall(Duration length) {
+absl::StatusOr<MadeStall> Session::Stall(Duration length) {
   if (bundle_id_ == kSettingsApp && !stop_.cancelled() && length > 0s && length <= 2s)
     return StallSettings(*slot_, length, inbox_.stopwatch());
   return InvalidRequest("Only a running session of Settings can be stalled, and for at most 2 s.",

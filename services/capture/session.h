@@ -10,6 +10,7 @@
 #include "services/base/mutex.h"
 #include "services/capture/recording.h"
 #include "services/capture/session_feed.h"
+#include "services/capture/stall.h"
 #include "services/capture/supervisor.h"
 #include "services/screenshots/session_screenshots.h"
 
@@ -46,7 +47,7 @@ class Session final : private PipelineOutput {
   absl::StatusOr<SessionTime> Mark(std::string name, Duration age);
 
   // As StallSettings, in a session of Settings.
-  absl::StatusOr<TimeRange> Stall(Duration length);
+  absl::StatusOr<MadeStall> Stall(Duration length);
 
   const std::string& id() const { return id_; }
   // As of the last few seconds.

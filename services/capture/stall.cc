@@ -4,7 +4,7 @@
 
 namespace perfowl {
 
-absl::StatusOr<TimeRange> StallSettings(PhoneSlot& slot, Duration length,
+absl::StatusOr<MadeStall> StallSettings(PhoneSlot& slot, Duration length,
                                         const SessionStopwatch& stopwatch) {
   // It is never cancelled, so that a client's going cannot leave the process stopped.
   const Deadline deadline = Deadline::In(length + 10s);
@@ -24,14 +24,16 @@ absl::StatusOr<TimeRange> StallSettings(PhoneSlot& slot, Duration length,
   TimeRange stall{.from = stopwatch.Now()};
   const absl::Status status =
       control.Call("sendSignal:toPid:", {kStopSignal, pid}, deadline).status();
+  const Duration first_answer = stopwatch.Now() - stall.from;
   if (status.ok()) deadline.Sleep(stall.from + length - stopwatch.Now()).IgnoreError();
   stall.to = stopwatch.Now();
   const absl::Status resumed =
       control.Call("sendSignal:toPid:", {kContinueSignal, pid}, deadline).status();
+  const Duration second_answer = stopwatch.Now() - stall.to;
   if (resumed.ok() || absl::IsFailedPrecondition(status)) slot.changes().Forget(stopped);
   RETURN_IF_ERROR(status);
   RETURN_IF_ERROR(resumed);
-  return stall;
+  return MadeStall{stall, std::max(first_answer, second_answer)};
 }
 
 }  // namespace perfowl

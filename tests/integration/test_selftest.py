@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.reflection import Reflected
 
 SETTINGS = "com.apple.Preferences"
 
@@ -67,3 +68,15 @@ def test_settings_is_resumed_after_a_crash_of_the_daemon(rig, tmp_path):
     assert len(simulator.lines("app", event="continued")) == 2
     daemon.launch()
     simulator.wait_for("app", 3, event="continued", bundle_id=SETTINGS)
+
+
+def test_a_stalls_margin_covers_the_time_that_its_signals_took(rig):
+    simulator, daemon = rig("ios=18.6,delay_ms=80")
+    session = daemon.json("start", "--app", SETTINGS, "--only", "cpu")["session_id"]
+    api = Reflected(daemon.address)
+    with api.channel:
+        stall = api("Capture.Stall", session_id=session, duration_s=0.3)
+    (stopped,), (continued,) = (simulator.lines("app", event=e) for e in ("stopped", "continued"))
+    true_ms = (continued["ticks"] - stopped["ticks"]) / 24e3
+    assert stall.margin_ms >= 80
+    assert true_ms == pytest.approx(stall.duration_ms, abs=stall.margin_ms)
