@@ -84,6 +84,7 @@ absl::Status AddLastLines(TableStore& tables, v1::Report& report) {
     if (!FailsTheRun(exit, report) || logs.chunks.empty()) continue;
     RETURN_IF_ERROR(
         WalkRows(tables, logs, {.range = life, .backwards = true}, [&](const Row& row, uint64_t) {
+          if (!exit.has_logged_until_s()) exit.set_logged_until_s(ToSeconds(row.time));
           exit.add_last_lines(ValidUtf8(row.cells.back().text().substr(0, kLongestLine)));
           return exit.last_lines_size() < kMostLines;
         }));

@@ -32,8 +32,12 @@ def follow(daemon, session, text):
 
 @pytest.mark.parametrize("ios", ["15.7", "16.4", "17.5", "18.6", "26.1"])
 def test_the_lines_are_the_apps_through_a_relaunch(rig, ios):
-    simulator, daemon = rig(f"ios={ios},speed=4")
+    # A prompt line may be moved back to its arrival, by up to the error of the clock's reading.
+    late = ",quirk=late-lines" if ios >= "18" else ""
+    simulator, daemon = rig(f"ios={ios},speed=4{late}")
     session = daemon.start("--only", "cpu", "--logs")
+    simulator.command("log default net awake")
+    follow(daemon, session, "awake")
     simulator.command("log error net first life")
     follow(daemon, session, "first life")
     simulator.command("relaunch")
@@ -88,7 +92,9 @@ def test_a_death_comes_with_the_last_lines(rig, phone):
     daemon.wait_for_event(session, "app-exited")
     wait_until(lambda: lines(daemon, session, "--grep", "about to fall"), "the last line")
     assert "about to fall" in daemon.run("stop", code=1).stdout
-    assert "about to fall" in daemon.json("report", session)["exits"][0]["last_lines"][-1]
+    (death,) = daemon.json("report", session)["exits"]
+    assert "about to fall" in death["last_lines"][-1]
+    assert death["logged_until_s"] == pytest.approx(lines(daemon, session)[-1]["time_s"], abs=1e-5)
     assert b"about to fall" not in daemon.exported_bytes(session, "--redact")
 
 

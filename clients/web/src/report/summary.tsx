@@ -50,9 +50,9 @@ export function Summary(props: PanelProps & { verdict: ComponentChildren }) {
     .map(({ name, selfMs }) => `${name} ${formatValue((100 * selfMs) / totalMs, "%")}`);
   const goTo = ({ timeS, durationMs }: Moment) => goToMoment(controls, timeS, durationMs / 1000);
   const files = crashFilesOf(report, source);
-  const showDeath = ({ timeS, lastLines }: Exit) => {
+  const showDeath = ({ timeS, lastLines, loggedUntilS = 0 }: Exit) => {
     if (lastLines.length > 0) setParams({ table: LOGS, where: undefined });
-    reveal(controls, timeS);
+    reveal(controls, Math.max(timeS, loggedUntilS));
   };
   return (
     <>
