@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "core/pipeline/app_pids.h"
 #include "core/pipeline/counts.h"
 #include "core/pipeline/raw_record.h"
 
@@ -24,9 +24,9 @@ class EdgeFilter {
  public:
   virtual ~EdgeFilter() = default;
 
-  // `body` is an untrusted, uncompressed DTX message body. `target_pid` is 0 while the app is not
-  // running. An error says that the stream cannot be followed any further: the source is reopened.
-  virtual absl::Status Filter(std::string_view body, int32_t target_pid, RecordSink& out) = 0;
+  // `body` is an untrusted, uncompressed DTX message body. An error says that the stream cannot be
+  // followed any further: the source is reopened.
+  virtual absl::Status Filter(std::string_view body, const AppPids& app, RecordSink& out) = 0;
 
   // The stream has ended; emit whatever was held back.
   virtual void Flush(RecordSink& out) {}

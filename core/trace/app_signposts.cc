@@ -53,7 +53,7 @@ bool AppSignpostReader::OnRow(const wire::TraceRow& row, const ReaderIo& io) {
   for (size_t i = 0; i < message.size() && arguments_.size() < kMostArguments; ++i) {
     if (!wire::IsLiteralItem(message[i])) arguments_.push_back(wire::IntegerOfItem(message[i]));
   }
-  const bool is_apps = IsApp(open_->pid, io);
+  const bool is_apps = io.app.latest.Has(open_->pid);
   if (!message.is_null() || placeholders_.empty()) Finish(io);
   return is_apps;
 }
@@ -75,7 +75,8 @@ void AppSignpostReader::Finish(const ReaderIo& io) {
     signpost.ticks = std::exchange(signpost.begin_ticks, std::nullopt).value_or(signpost.ticks);
   if (!Examine(signpost)) return;
 
-  if (IsApp(signpost.pid, io)) {
+  EmitEarly(io);
+  if (pids_.Has(signpost.pid)) {
     ++io.counts.matched;
     return io.out.Emit(options_.kind, wire::EncodeFields(std::move(signpost)));
   }
@@ -85,18 +86,19 @@ void AppSignpostReader::Finish(const ReaderIo& io) {
 
 void AppSignpostReader::EndMessage(const ReaderIo& io) {
   if (open_) Finish(io);
-  IsApp(0, io);
+  EmitEarly(io);
 }
 
-bool AppSignpostReader::IsApp(int32_t pid, const ReaderIo& io) {
-  if (io.target_pid != 0 && io.target_pid != pids_[0]) {
-    pids_ = {io.target_pid, pids_[0]};
-    for (Signpost& early : std::exchange(strangers_, {})) {
-      if (early.pid == io.target_pid)
-        io.out.Emit(options_.kind, wire::EncodeFields(std::move(early)));
+void AppSignpostReader::EmitEarly(const ReaderIo& io) {
+  if (pids_ == io.app.latest) return;
+  pids_ = io.app.latest;
+  for (Signpost& early : std::exchange(strangers_, {})) {
+    if (pids_.Has(early.pid)) {
+      io.out.Emit(options_.kind, wire::EncodeFields(std::move(early)));
+    } else {
+      strangers_.push_back(std::move(early));
     }
   }
-  return pid != 0 && std::ranges::count(pids_, pid) > 0;
 }
 
 void LogClock::OnHostEvent(const HostEvent& event) {

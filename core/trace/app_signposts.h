@@ -61,14 +61,15 @@ class AppSignpostReader : public ActivityReader {
 
  private:
   void Finish(const ReaderIo& io);
-  bool IsApp(int32_t pid, const ReaderIo& io);
+  // Emits those of `strangers_` that have turned out to be the app's.
+  void EmitEarly(const ReaderIo& io);
 
   const Options options_;
   std::optional<Signpost> open_;  // Its arguments may follow, as rows of their own.
   std::vector<wire::Placeholder> placeholders_;
   std::string format_;
   std::vector<std::optional<uint64_t>> arguments_;
-  std::array<int32_t, 2> pids_{};  // The app's latest two.
+  LatestIds pids_;  // The app's, when `strangers_` was last searched.
   // Other processes' latest. One of them may turn out to be the app, which has only just started.
   std::deque<Signpost> strangers_;
 };

@@ -7,8 +7,8 @@ class LineFilter final : public EdgeFilter {
  public:
   explicit LineFilter(Readers<LineReader> readers) : readers_(std::move(readers)) {}
 
-  absl::Status Filter(std::string_view entries, int32_t target_pid, RecordSink& out) override {
-    const ReaderIo io{out, counts_, target_pid};
+  absl::Status Filter(std::string_view entries, const AppPids& app, RecordSink& out) override {
+    const ReaderIo io{out, counts_, app};
     for (wire::LogEntry entry;
          (entry = wire::TakeLogEntry(entries)).state == wire::LogEntry::State::kWhole;) {
       const std::optional<wire::LogLine> line = wire::ParseLogLine(entry.record);
@@ -25,7 +25,7 @@ class LineFilter final : public EdgeFilter {
   }
 
   void Flush(RecordSink& out) override {
-    for (const auto& reader : readers_) reader->Flush({out, counts_, 0});
+    for (const auto& reader : readers_) reader->Flush({out, counts_, AppPids()});
   }
 
   FilterCounts Counts() const override { return counts_; }

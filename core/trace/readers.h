@@ -37,7 +37,7 @@ struct ReaderSetup {
 struct ReaderIo {
   RecordSink& out;
   FilterCounts& counts;
-  int32_t target_pid;  // 0 while the app is not running.
+  const AppPids& app;
 
   void EmitTicks(RecordKind kind, std::initializer_list<uint64_t> times) const;
 };

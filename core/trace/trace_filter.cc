@@ -17,11 +17,11 @@ constexpr uint32_t kLostMessages = 0x88000064;
 
 }  // namespace
 
-absl::Status TraceFilter::Filter(std::string_view body, int32_t target_pid, RecordSink& out) {
+absl::Status TraceFilter::Filter(std::string_view body, const AppPids& app, RecordSink& out) {
   // It may have held trace bytes, without which the rest cannot be read.
   ASSIGN_OR_RETURN(const wire::MessageView message, wire::MessageView::Parse(body));
   if (message.type() == wire::MessageType::kData && !message.has_archive()) {
-    target_pid_ = target_pid;
+    app_ = app;
     return FilterBytes(message.payload(), IoFor(out));
   }
   if (message.payload().empty()) return absl::OkStatus();

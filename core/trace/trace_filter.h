@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 
 #include "core/features/frames/records.h"
@@ -14,19 +13,19 @@ namespace perfowl {
 // among the same heartbeats and statuses. Of those only numbers are kept, never a notice's text.
 class TraceFilter : public EdgeFilter {
  public:
-  absl::Status Filter(std::string_view body, int32_t target_pid, RecordSink& out) final;
+  absl::Status Filter(std::string_view body, const AppPids& app, RecordSink& out) final;
   FilterCounts Counts() const override { return counts_; }
 
  protected:
   virtual absl::Status FilterBytes(std::string_view bytes, const ReaderIo& io) = 0;
 
-  ReaderIo IoFor(RecordSink& out) { return {out, counts_, target_pid_}; }
+  ReaderIo IoFor(RecordSink& out) { return {out, counts_, app_}; }
 
  private:
   bool FilterTapMessage(const wire::Value& message, RecordSink& out);
 
   FilterCounts counts_;
-  int32_t target_pid_ = 0;
+  AppPids app_;
 };
 
 }  // namespace perfowl

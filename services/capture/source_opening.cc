@@ -96,7 +96,7 @@ void SourceOpening::Discard(bool for_good) {
 
 absl::Status SourceOpening::Filter(std::string_view bytes, int32_t app_pid) {
   queue_.CountConsumed(bytes.size());
-  return filter_->Filter(bytes, app_pid, *this);
+  return filter_->Filter(bytes, AppPids::Only(app_pid), *this);
 }
 
 absl::StatusOr<Target> SourceOpening::AskTarget(const Deadline& deadline) {
@@ -155,7 +155,8 @@ absl::Status SourceOpening::Consume(wire::Message message) {
     environment_.inbox.Post(Inbox::Record{row_.id, kDtxBody, std::move(message.body)});
   } else if (filter_failed_) {
     ++own_counts_.rejected;
-  } else if (const absl::Status filtered = filter_->Filter(message.body, target().pid, *this);
+  } else if (const absl::Status filtered =
+                 filter_->Filter(message.body, app_state().Now().pids, *this);
              !filtered.ok()) {
     filter_failed_ = true;
     return absl::DataLossError(CauseOf(filtered));

@@ -15,6 +15,7 @@ void AppState::SetTarget(Target target, std::optional<SteadyTime> confirmed) {
   if (target == view_.target) return;
   view_.active |= target.pid != view_.target.pid;
   view_.target = target;
+  view_.pids.Set(target.pid);
   ++view_.changes;
   lock.Release();
   listeners_.WakeAll();

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/features/exits/exit_line.h"
+#include "core/pipeline/app_pids.h"
 #include "core/pipeline/host_event.h"
 #include "services/base/listeners.h"
 #include "services/base/mutex.h"
@@ -15,6 +16,7 @@ class AppState {
  public:
   struct View {
     Target target;
+    AppPids pids;
     bool active = true;  // False in the app switcher, or under a system overlay.
     // Rises whenever the app may have left the screen or come back to it.
     uint64_t changes = 0;

@@ -12,7 +12,7 @@ using wire::Object;
 // The phone announces each later library, as the kernel trace does.
 class Announcements final : public EdgeFilter {
  public:
-  absl::Status Filter(std::string_view, int32_t, RecordSink&) override {
+  absl::Status Filter(std::string_view, const AppPids&, RecordSink&) override {
     counts_.Reject("dyld's notification");
     return absl::OkStatus();
   }

@@ -63,7 +63,7 @@ class Fan final : public KernelReader {
   template <typename Show>
   void ForGuests(const ReaderIo& io, const Show& show) {
     for (const Guest& guest : *guests) {
-      for (const auto& reader : guest.readers) show(*reader, {guest.out, io.counts, io.target_pid});
+      for (const auto& reader : guest.readers) show(*reader, {guest.out, io.counts, io.app});
     }
   }
 };
@@ -80,8 +80,8 @@ class SamplerFilter final : public EdgeFilter, private RecordSink {
       : fan_(*fan), kernel_(needs, Only(std::move(fan))), shared_(shared) {}
   ~SamplerFilter() override { shared_.End(); }
 
-  absl::Status Filter(std::string_view body, int32_t target_pid, RecordSink& out) override {
-    return WithGuests(out, [&] { return kernel_.Filter(body, target_pid, *this); });
+  absl::Status Filter(std::string_view body, const AppPids& app, RecordSink& out) override {
+    return WithGuests(out, [&] { return kernel_.Filter(body, app, *this); });
   }
   void Flush(RecordSink& out) override {
     WithGuests(out, [&] {

@@ -44,7 +44,8 @@ void Filter(benchmark::State& state, EdgeFilter* filter, const std::string& stre
   for (auto _ : state) {
     counter.frames = 0;
     for (const std::string& body : bodies) {
-      if (!filter->Filter(body, 4242, counter).ok()) return state.SkipWithError("not decoded");
+      if (!filter->Filter(body, AppPids::Only(4242), counter).ok())
+        return state.SkipWithError("not decoded");
     }
   }
   state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(stream.size()));
@@ -57,7 +58,8 @@ void FilterLines(benchmark::State& state, const std::string& stream) {
   FrameCounter ignored;
   for (auto _ : state) {
     const std::unique_ptr<EdgeFilter> filter = FilterOf(sources::kAppLines, plan);
-    if (!filter->Filter(stream, 4242, ignored).ok()) return state.SkipWithError("not decoded");
+    if (!filter->Filter(stream, AppPids::Only(4242), ignored).ok())
+      return state.SkipWithError("not decoded");
     state.counters["found"] = static_cast<double>(filter->Counts().matched);
   }
   state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(stream.size()));

@@ -42,7 +42,7 @@ class FuzzedSession final : private PipelineOutput, private RecordSink {
   // Returns whether the stream can be followed further.
   bool Filter(SourceId source, EdgeFilter& filter, std::string_view body) {
     source_ = source;
-    return filter.Filter(body, kPid, *this).ok();
+    return filter.Filter(body, AppPids::Only(kPid), *this).ok();
   }
 
   // `trace` is the raw buffers of a tap, joined.

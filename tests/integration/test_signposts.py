@@ -11,7 +11,7 @@ BANDS = ["15.7", "16.4", "17.5", "18.2", "18.6", "26.1"]
 
 
 def pass_time(daemon, session, frames=20):
-    now = daemon.json("report", session)["duration_s"]
+    now = daemon.json("sessions")["sessions"][0]["duration_s"]
     daemon.wait_for_values(session, FRAME_TIME, frames, after_s=now)
 
 
@@ -77,14 +77,18 @@ def test_scrolling_is_a_scene_without_marking(rig):
     simulator.wait_for("interval", name="Scroll_Deceleration")
     pass_time(daemon, session)
     scrolling = scene(daemon.json("stop"), "scrolling")
-    assert scrolling["duration_s"] == pytest.approx(2, abs=0.05)
+    scrolled_s = sum(line["duration_ms"] for line in simulator.lines("interval")) / 1000
+    assert scrolling["duration_s"] == pytest.approx(scrolled_s, abs=0.05)
     late_ms = simulator.lines("stall")[0]["duration_ms"]
-    assert metric(scrolling, "ios.hitch.ratio")["mean"] == pytest.approx(late_ms / 2, rel=0.05)
+    assert metric(scrolling, "ios.hitch.ratio")["mean"] == pytest.approx(
+        late_ms / scrolled_s, rel=0.05
+    )
 
 
 def test_a_refused_predicate_costs_the_signposts_and_no_frame(rig):
     _, daemon = rig("quirk=refuse-long-predicate")
-    report = daemon.record(*FRAMES, "--duration", "3s")
+    daemon.wait_for_values(daemon.start(*FRAMES), FRAME_TIME, 151)
+    report = daemon.json("stop")
     assert [each["source"] for each in report["frames"]["segments"]] == ["activity-trace"]
     assert metric(report, FRAME_TIME)["count"] > 150
     assert "signposts" in daemon.run("report", "last").stdout.lower()
@@ -153,6 +157,21 @@ def test_launches_that_a_test_makes_are_timed(rig, ios):
         found = [launch[key] for launch in report["launches"]]
         assert found == pytest.approx([line[key] for line in truth], abs=0.01)
     assert metric(report, "ios.launch.first_frame")["count"] == 3
+
+
+def test_a_process_that_lives_between_two_deliveries_keeps_its_signposts(rig):
+    simulator, daemon = rig("ios=18.6,app=stopped")
+    session = daemon.start(*FRAMES)
+    for count in range(1, 6):
+        simulator.command("launch")
+        daemon.wait_for_event(session, "app-started", count)
+        simulator.command("signpost begin load")
+        simulator.command("signpost end load")
+        simulator.command("kill")
+    simulator.command("launch")
+    pass_time(daemon, session, 60)
+    (load,) = daemon.json("stop", code=None)["intervals"]
+    assert load["count"] == 5
 
 
 def test_an_interval_that_never_ends_passes_no_budget(rig, gate):

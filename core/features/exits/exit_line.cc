@@ -85,7 +85,7 @@ class ExitLineReader final : public LineReader {
   explicit ExitLineReader(std::string_view bundle_id) : bundle_id_(bundle_id) {}
 
   bool OnLine(const wire::LogLine& line, const ReaderIo& io) override {
-    if (io.target_pid != 0) last_pid_ = io.target_pid;
+    if (io.app.running != 0) last_pid_ = io.app.running;
     std::optional<NamedExit> exit = ParseExitLine(line.message);
     if (!exit || (exit->bundle_id != bundle_id_ && exit->line.pid != last_pid_)) return false;
     exit->line.ticks = line.ticks;

@@ -38,7 +38,7 @@ class SignpostFrameReader final : public ActivityReader, private wire::SignpostR
   }
 
   void OnCommit(uint64_t pid, uint64_t time) override {
-    if (io_->target_pid <= 0 || std::cmp_not_equal(pid, io_->target_pid))
+    if (!io_->app.latest.Has(static_cast<int64_t>(pid)))
       return io_->counts.Reject("Commit of another process");
     batch_.commits.push_back(time);
     OnKept();

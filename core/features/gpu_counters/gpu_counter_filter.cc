@@ -26,7 +26,7 @@ class GpuCounterFilter final : public EdgeFilter {
  public:
   explicit GpuCounterFilter(Timebase timebase) : timebase_(timebase) {}
 
-  absl::Status Filter(std::string_view body, int32_t, RecordSink& out) override {
+  absl::Status Filter(std::string_view body, const AppPids&, RecordSink& out) override {
     const auto message = wire::MessageView::Parse(body);
     const auto object = message.ok() ? message->Object() : message.status();
     if (!object.ok()) {

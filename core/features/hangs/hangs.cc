@@ -41,7 +41,7 @@ class HangLineReader final : public LineReader {
   bool OnLine(const wire::LogLine& line, const ReaderIo& io) override {
     constexpr std::string_view kOpening = "Hang detected: ";
     if (line.subsystem != kSubsystem || !line.message.starts_with(kOpening) ||
-        std::cmp_not_equal(line.pid, io.target_pid))
+        std::cmp_not_equal(line.pid, io.app.running))
       return false;
     const std::string_view rest = line.message.substr(kOpening.size());
     double seconds = 0;

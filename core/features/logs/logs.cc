@@ -23,7 +23,7 @@ constexpr uint64_t kMostBytes = uint64_t{1} << 30;
 class Reader final : public LineReader {
  public:
   bool OnLine(const wire::LogLine& line, const ReaderIo& io) override {
-    if (line.pid == 0 || std::cmp_not_equal(line.pid, io.target_pid)) return false;
+    if (line.pid == 0 || std::cmp_not_equal(line.pid, io.app.running)) return false;
     if (const int64_t second = line.unix_microseconds / 1'000'000;
         std::exchange(second_, second) != second)
       lines_in_second_ = bytes_in_second_ = 0;

@@ -18,12 +18,12 @@ void StackReader::OnStackshot(std::string_view bytes) {
 }
 
 void StackReader::EndMessage(const ReaderIo& io) {
-  filter_.EndBuffer(io.target_pid, io.out);
+  filter_.EndBuffer(io.app.running, io.out);
   ReportFaults(io);
 }
 
 void StackReader::Flush(const ReaderIo& io) {
-  filter_.EndBuffer(io.target_pid, io.out);
+  filter_.EndBuffer(io.app.running, io.out);
   filter_.Flush(io.out);
   ReportFaults(io);
 }

@@ -1,8 +1,5 @@
 #include "core/features/sysmon/process_filter.h"
 
-#include <deque>
-#include <optional>
-
 #include "core/wire/dtx_encoder.h"
 
 namespace perfowl {
@@ -11,27 +8,13 @@ namespace {
 using wire::Object;
 using wire::Value;
 
-// A table can come late, so those before the newest are still needed.
-class Latest {
- public:
-  void Add(int64_t id) {
-    if (id == 0 || Has(id)) return;
-    if (ids_.size() == 8) ids_.pop_front();
-    ids_.push_back(id);
-  }
-  bool Has(std::optional<int64_t> id) const { return id && std::ranges::count(ids_, *id) > 0; }
-
- private:
-  std::deque<int64_t> ids_;
-};
-
 class ProcessFilter final : public EdgeFilter {
  public:
   explicit ProcessFilter(const Labels& labels) : labels_(labels) {}
 
-  absl::Status Filter(std::string_view body, int32_t target_pid, RecordSink& out) override {
+  absl::Status Filter(std::string_view body, const AppPids& app, RecordSink& out) override {
     ++counts_.matched;
-    pids_.Add(target_pid);
+    pids_ = app.latest;
     const auto message = wire::MessageView::Parse(body);
     const Value rows = message.ok() ? message->Object().value_or(Value()) : Value();
     // Whatever cannot be copied exactly is stored whole, for the deriver to read or to count.
@@ -83,8 +66,8 @@ class ProcessFilter final : public EdgeFilter {
   }
 
   const Labels& labels_;
-  Latest pids_;
-  Latest coalitions_;
+  LatestIds pids_;
+  LatestIds coalitions_;
   bool exact_ = true;
   FilterCounts counts_;
 };

@@ -200,7 +200,7 @@ TEST_CASE("Of rows that cannot be read, a few of the system's own are kept, and 
   const std::unique_ptr<EdgeFilter> filter = FilterOf(kTrace);
   const sim::Timeline timeline = Play({{.ms = 300}});
   const auto feed = [&](const std::string& bytes) {
-    REQUIRE(filter->Filter(DataBody(bytes), kAppPid, sink).ok());
+    REQUIRE(filter->Filter(DataBody(bytes), AppPids::Only(kAppPid), sink).ok());
   };
 
   // Any app can write a signpost under Core Animation's names.

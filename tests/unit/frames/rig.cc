@@ -123,7 +123,7 @@ void Rig::Close(SourceId source, const SourceStatus& status) {
 void Rig::Deliver(SourceId source, std::string_view body) {
   if (body.empty()) return;
   Sink sink(*this, source);
-  const absl::Status status = filters_.at(source)->Filter(body, kAppPid, sink);
+  const absl::Status status = filters_.at(source)->Filter(body, AppPids::Only(kAppPid), sink);
   if (!status.ok()) throw std::runtime_error(status.ToString());
 }
 

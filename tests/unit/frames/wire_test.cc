@@ -31,7 +31,7 @@ struct Kept final : RecordSink {
   Kept(SourceId source, const std::vector<std::string_view>& buffers) {
     const std::unique_ptr<EdgeFilter> filter = FilterOf(source);
     for (const std::string_view buffer : buffers) {
-      status.Update(filter->Filter(DataBody(buffer), kAppPid, *this));
+      status.Update(filter->Filter(DataBody(buffer), AppPids::Only(kAppPid), *this));
     }
     filter->Flush(*this);
     counts = filter->Counts();

@@ -44,7 +44,7 @@ Object GpuRows(const std::vector<GpuRow>& rows, int ring = 0, int miscount = 0) 
 struct GpuRig : Rig {
   GpuRig() : Rig(sources::kGpuCounters) {}
   bool Send(const Object& message) {
-    return filter->Filter(wire::EncodeObject(message), kPid, *this).ok();
+    return filter->Filter(wire::EncodeObject(message), AppPids::Only(kPid), *this).ok();
   }
   Findings Summary() const { return PartOf(pipeline.Describe(), "gpu_counters"); }
   std::string State() const { return TextOf(Summary(), "state"); }

@@ -23,7 +23,9 @@ struct ExitRig : Rig {
     const RelayLine line{.message = message,
                          .ticks = kStartTicks + (now - age).time_since_epoch() / 1ms * kTicksPerMs,
                          .ticks_offset = ticks_offset};
-    REQUIRE(filter->Filter(line.Entry(), pipeline.context().target.latest().pid, *this).ok());
+    REQUIRE(
+        filter->Filter(line.Entry(), AppPids::Only(pipeline.context().target.latest().pid), *this)
+            .ok());
   }
 
   // Each as "PID CAUSE SIGNAL".

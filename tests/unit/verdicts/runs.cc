@@ -81,7 +81,7 @@ class ScriptedRig : public Rig {
       Rig& rig;
     } sink(*this);
     const RelayLine line{.message = status.empty() ? "" : LaunchdLine(kAppPid, status)};
-    Ok(FilterOf(sources::kExitLines)->Filter(line.Entry(), kAppPid, sink));
+    Ok(FilterOf(sources::kExitLines)->Filter(line.Entry(), AppPids::Only(kAppPid), sink));
     Host(host::TargetChanged{});
   }
 
