@@ -18,7 +18,7 @@ def switches(simulator):
 
 def test_a_session_that_is_slow_to_stop_changes_nothing_in_the_next(rig):
     simulator, daemon = rig("ios=16.4,unconfirmed=activity-trace")
-    daemon.record("--only", "display", "--duration", "1s", code=3)
+    daemon.record("--only", "display", "--duration", "2s", code=3)
     session = daemon.start("--only", "cpu")
     daemon.wait_for_values(session, CPU, 4)
     assert switches(simulator) == [True, False, True]
@@ -56,7 +56,7 @@ def test_a_dropped_kperf_connection_blocks_no_later_launch(rig):
 def test_the_doctor_knows_of_a_quarantine(rig):
     _, daemon = rig("unconfirmed=core-profile")
     report = daemon.record(
-        "--only", "display", "--frame-source", "core-profile", "--duration", "1s", code=3
+        "--only", "display", "--frame-source", "core-profile", "--duration", "2s", code=3
     )
     assert source(report, "core-profile")["state"] == "timed-out"
     daemon.wait_for_devices(lambda found: "lease" not in found[0])

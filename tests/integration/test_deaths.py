@@ -93,7 +93,7 @@ def test_nothing_of_other_apps_is_kept_of_a_report(rig, how):
 
 
 def test_a_late_report_is_attached_without_touching_the_seal(rig):
-    simulator, daemon = rig("speed=4,report_delay_ms=6000")
+    simulator, daemon = rig("speed=4,report_delay_ms=9000")
     session = daemon.start("--only", "cpu")
     daemon.wait_for_values(session, CPU)
     simulator.command("crash")

@@ -9,8 +9,9 @@ from support.sampled_app import Build
 from support.simulator import APP
 
 LAUNCH = "ios.launch.total"
+FAST = "speed=10,noise=1,quirk=steady-samples"
 # The warm-up launches the app.
-SHORT = ("--only", "cpu", "--duration", "600ms", "--mode", "launch")
+SHORT = ("--only", "cpu", "--duration", "1.2s", "--mode", "launch")
 
 
 @pytest.fixture
@@ -47,9 +48,9 @@ def test_a_slower_launch_is_found_under_drift(ab, tmp_path):
 def test_the_function_behind_a_regression_is_named(ab, tmp_path):
     old, new = (Build.make(tmp_path / f"program-{number}", number) for number in (1, 2))
     slower = {"cpu_percent": 70, "slow_function": "measure_text", "slow_percent": 200}
-    options = "--only", "cpu,memory", "--duration", "1s"
+    options = "--only", "cpu,memory", "--duration", "1.5s"
     _, _, result = ab(
-        "speed=10,noise=1",
+        FAST,
         {"program": old.folder, "cpu_percent": 50},
         {"program": new.folder} | slower,
         *options,
@@ -100,7 +101,7 @@ def test_a_new_build_that_dies_fails(rig, tmp_path):
 
 
 def test_one_file_of_absolute_and_regression_limits(rig, gate, tmp_path):
-    _, daemon = rig("speed=10,noise=1")
+    _, daemon = rig(FAST)
     options = gate(budget(max=500), budget(max_regression_percent=10))
     against = (*SHORT, "--baseline", "branch=main", *options)
     assert daemon.record(*against, code=4)["verdict"] == "inconclusive"
@@ -116,7 +117,7 @@ def test_one_file_of_absolute_and_regression_limits(rig, gate, tmp_path):
 
 
 def test_a_baseline_is_of_one_job(rig, gate, tmp_path):
-    _, daemon = rig("speed=10,noise=1")
+    _, daemon = rig(FAST)
 
     def record(job, cpu, *options, code=0):
         build = simulated_build(tmp_path / "a.ipa", cpu, cpu_percent=cpu)

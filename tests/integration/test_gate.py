@@ -113,7 +113,11 @@ def test_a_session_that_lost_its_phone_does_not_pass_on_what_is_left(rig, gate, 
     command = Command(daemon, tmp_path, "--only", "cpu", *gate(budget(max=100)))
     lost = daemon.wait_for_values(command.session, CPU, 2)
     simulator.command("unplug")
-    next(u for u in daemon.watch(command.session) if u["snapshot"]["time_s"] > lost + 4)
+    next(
+        u
+        for u in daemon.watch(command.session)
+        if u.get("snapshot", {}).get("time_s", 0) > lost + 4
+    )
     code, report = command.finish()
     assert (code, report["status"], report["verdict"]) == (4, "partial", "inconclusive")
 

@@ -44,7 +44,7 @@ def test_an_extension_is_attached_to_and_never_launched(rig, ios):
 
 @pytest.mark.parametrize("leak", [0, 3000])
 def test_growth_for_each_repetition_of_a_scene(rig, leak):
-    _, daemon = rig(f"leak={leak},speed=10")
+    _, daemon = rig(f"leak={leak},speed=10,quirk=steady-samples")
     session = daemon.start("--only", "memory")
     marks = []
     for name in ["feed", "detail"] * 7:

@@ -7,7 +7,7 @@ from support.packages import simulated_build
 from support.simulator import APP
 
 CPU = "ios.process.cpu"
-SHORT = ("--only", "cpu", "--duration", "600ms")
+SHORT = ("--only", "cpu", "--duration", "1.5s")
 
 
 def udid(number):
@@ -74,7 +74,7 @@ def test_runs_on_two_daemons_are_compared(rig):
 
 
 def test_the_history_names_the_first_commit_at_a_new_level(rig, tmp_path):
-    daemons = [rig("speed=10,noise=1")[1] for _ in range(2)]
+    daemons = [rig("speed=10,noise=1,quirk=steady-samples")[1] for _ in range(2)]
     for commit in range(12):
         package = simulated_build(tmp_path / "a.ipa", commit, cpu_percent=50 if commit < 7 else 65)
         warm = "--repeat", "1", "--mode", "launch"

@@ -113,7 +113,7 @@ def test_another_owner_of_kperf_costs_only_the_launch_phases(rig):
 def test_an_unconfirmed_stop_quarantines_kperf_until_a_reconnect(rig):
     simulator, daemon = rig("ios=16.4,unconfirmed=core-profile")
     frames = ("--only", "display", "--frame-source", "core-profile", "--duration")
-    assert source(daemon.record(*frames, "1s", code=3), "core-profile")["state"] == "timed-out"
+    assert source(daemon.record(*frames, "2s", code=3), "core-profile")["state"] == "timed-out"
     blocked = daemon.record(*frames, "5s", code=3)
     assert "lease-quarantined" in source(blocked, "core-profile")["reason"]
     assert len(simulator.lines("kperf", event="acquired")) == 1

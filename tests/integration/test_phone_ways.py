@@ -157,7 +157,10 @@ def test_later_sessions_open_no_instruments_connection(rig):
     simulator, daemon = rig("ios=16.4")
 
     def connections():
-        daemon.record("--mode", "relaunch", "--duration", "1s")
+        session = daemon.start("--mode", "relaunch")
+        for name in (CPU, FRAME_TIME):
+            daemon.wait_for_values(session, name)
+        daemon.run("stop")
         return len(simulator.lines("call", selector="_notifyOfPublishedCapabilities:"))
 
     assert connections() == connections() > 0

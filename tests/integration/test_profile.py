@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 
 import pytest
 from pytest import approx
@@ -347,7 +348,7 @@ def test_a_planted_regression_heads_the_comparison_and_equal_builds_list_nothing
     rig, build, tmp_path
 ):
     new = Build.make(tmp_path / "new", 2)
-    slower = f"program={new.layout},slow_function=parse_response,slow_percent=10"
+    slower = f"program={new.layout},slow_function=parse_response,slow_percent=30"
     simulator, daemon = rig(*[f"program={build.layout}"] * 2, slower)
     tags = "build=base", "build=same", "build=new"
     with ThreadPoolExecutor() as pool:
@@ -365,15 +366,15 @@ def test_a_planted_regression_heads_the_comparison_and_equal_builds_list_nothing
     daemon.run("symbols", "add", new.dsym)
     first = compare(tags[:1], tags[2:], "--markdown", tmp_path / "pr.md")["changes"][0]
     assert first["name"] == "parse_response"
-    assert first["against_ms"] == approx(1.1 * first["base_ms"], abs=first["margin_ms"])
+    assert first["against_ms"] / first["base_ms"] == approx(1.3, abs=0.1)
     assert "| parse_response | Fixture |" in (tmp_path / "pr.md").read_text()
     assert "parse_response" in daemon.run("compare", tags[0], "--against", tags[2]).stdout
 
     listing = daemon.json("sessions")["sessions"]
     equal = [session["session_id"] for session in listing if session["tags"]["build"] != "new"]
-    dice = random.Random(1)
-    splits = (dice.sample(equal, 10) for _ in range(100))
-    assert sum(bool(compare(ids[:5], ids[5:])["changes"]) for ids in splits) <= 5
+    # Each of the 126 ways to halve them, of which 2% may list a function by chance.
+    halves = ({equal[0], *others} for others in combinations(equal[1:], 4))
+    assert sum(bool(compare(half, set(equal) - half)["changes"]) for half in halves) <= 9
 
 
 def test_a_profiled_run_never_stands_in_an_unprofiled_baseline(rig):

@@ -30,9 +30,11 @@ def recorded(rig):
             followed = []
             hitches = run.follow("hitches", min={"duration_ms": 40})
             for scene, stall_ms in (("feed", 100), ("feed", 180), (AWKWARD, 140)):
-                daemon.wait_for_values(run.session_id, RATIO, after_s=run.mark(scene))
+                marked_s = run.mark(scene)
+                daemon.wait_for_values(run.session_id, RATIO, after_s=marked_s)
                 simulator.command(f"stall {stall_ms}")
                 followed.append(next(hitches))
+            daemon.wait_for_values(run.session_id, CPU, after_s=marked_s)
         assert list(hitches) == []
         yield simulator, daemon, run, followed
 

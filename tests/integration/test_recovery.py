@@ -145,8 +145,9 @@ def test_a_disk_that_is_nearly_full_refuses_a_start(simulate, serve):
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_failed_write_gives_a_report_now_and_a_recovery_later(rig):
     _, daemon = rig("ios=16.4,speed=20")
-    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (500_000, 500_000))
-    report = daemon.record("--only", LIGHT, "--duration", "50s", code=3)
+    resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (250_000, 250_000))
+    # The failure ends it, long before this.
+    report = daemon.record("--only", LIGHT, "--duration", "150s", code=3)
 
     reasons = " ".join(report["partial_reasons"])
     assert "File too large" in reasons

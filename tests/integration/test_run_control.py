@@ -6,7 +6,7 @@ import pytest
 from support.daemon import metric
 from support.gate import Command, budget
 from support.packages import app_files, simulated_build, write_package
-from support.programs import PATIENCE_S
+from support.programs import PATIENCE_S, wait_until
 from support.simulator import APP
 
 CPU = "ios.process.cpu"
@@ -111,6 +111,7 @@ def test_a_run_that_lost_its_condition_is_not_judged(rig, gate, tmp_path):
     command = Command(daemon, tmp_path, "--only", "cpu", "--condition", HOT, *options)
     daemon.wait_for_values(command.session, CPU, 3)
     simulator.command("end-condition")
+    wait_until(lambda: daemon.json("sessions")["sessions"][0]["status"] != "recording", "its end")
     code, report = command.finish()
     assert (code, report["ending"]) == (4, "cut-short")
     assert "condition" in report["ending_detail"]

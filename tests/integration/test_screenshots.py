@@ -182,14 +182,17 @@ def test_no_picture_is_taken_of_another_app(rig, ios):
 
 
 def test_a_picture_is_discarded_if_the_app_left_while_it_was_taken(rig):
-    simulator, daemon = rig("ios=18.2,leave_at_screenshot=1")
+    simulator, daemon = rig("ios=18.2,leave_at_screenshot=2")
     session = start(daemon)
+    daemon.wait_for_values(session, SHOT)
     left = daemon.wait_for_event(session, "app-background")
     daemon.wait_for_values(session, FOOTPRINT, 2, after_s=left["time_s"])
     report = daemon.json("stop", session)
 
-    assert [sample["app"] == APP for sample in simulator.samples("screenshots")] == [True, False]
-    assert report["screenshots"]["seen"] == len(files_of(daemon)) == 1
+    taken = [sample["app"] == APP for sample in simulator.samples("screenshots")]
+    assert taken == [True, True, False]
+    assert 1 <= report["screenshots"]["seen"] == len(files_of(daemon)) <= 2
+    assert all(map(is_the_app, kept_pictures(daemon, session).values()))
 
 
 @pytest.mark.parametrize("ios", ["16.4", "26.1"])
@@ -248,6 +251,7 @@ def test_a_held_picture_is_dropped_if_only_the_next_list_says_that_the_app_left(
         f"ios=16.4,absent={NOTIFICATIONS},silent=logs,leave_at_screenshot={leave_at}"
     )
     session = start(daemon)
+    daemon.wait_for_values(session, SHOT)
     left = daemon.wait_for_event(session, "app-background")
     daemon.wait_for_values(session, FOOTPRINT, 2, after_s=left["time_s"])
     daemon.json("stop", session)
@@ -262,9 +266,9 @@ def test_a_notification_drops_a_picture_of_an_absence_that_no_list_saw(rig):
     simulator, daemon = rig("ios=16.4,silent=logs,leave_at_screenshot=2")
     session = start(daemon)
     simulator.wait_for("sample", 3, source="screenshots")
+    left = daemon.wait_for_event(session, "app-background")
     simulator.command("foreground")
-    back = daemon.wait_for_event(session, "app-background")
-    daemon.wait_for_values(session, SHOT, after_s=back["time_s"])
+    daemon.wait_for_values(session, SHOT, after_s=left["time_s"])
     daemon.json("stop", session)
 
     assert simulator.samples("screenshots")[2]["app"] != APP

@@ -82,6 +82,7 @@ def test_logs_metrics_and_health(simulate, serve, tmp_path):
     session = daemon.record("--only", "cpu", "--duration", "1s")["session_id"]
     daemon.start("--only", "cpu")
 
+    wait_until(lambda: log.read_text().count("has started") == 2, "the log")
     lines = [json.loads(line) for line in log.read_text().splitlines()]
     assert {"level": "info", "session": session, "status": "complete"}.items() <= next(
         line for line in lines if "status" in line

@@ -34,7 +34,7 @@ def test_the_summary_fits_on_a_screen_however_many_scenes_there_are(rig):
 def test_repeat_prints_the_median_and_spread_of_its_runs(rig):
     simulator, daemon = rig("speed=10,noise=20")
     text = daemon.run(
-        "record", "--app", APP, "--only", "cpu,launch", "--repeat", "3", "--duration", "1.5s"
+        "record", "--app", APP, "--only", "cpu,launch", "--repeat", "3", "--duration", "2.5s"
     ).stdout
     least, median, greatest = sorted(line["total_ms"] for line in simulator.lines("launch")[1:])
 

@@ -8,7 +8,7 @@ import shutil
 import struct
 import zipfile
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 
 import grpc
 import pytest
@@ -239,7 +239,8 @@ def test_lanes_add_up_to_each_threads_cpu_time(recorded):
 def test_a_differential_tree_has_both_sides_of_each_call(recorded):
     request = api.CompareProfilesRequest(base=["last"], against=["last"], thread="main", tree=True)
     response = stub(recorded).CompareProfiles(request)
-    total_ms = recorded.json("profile", "last", "--thread", "main")["total_ms"]
+    functions = recorded.json("profile", "last", "--thread", "main", "--all")["functions"]
+    (total_ms,) = (each["total_ms"] for each in functions if each["name"] == "start")
     root = response.nodes[0]
     assert (root.name, root.base_ms, root.against_ms) == (
         "start",
@@ -272,7 +273,7 @@ def test_the_html_report_holds_every_sample(recorded, tmp_path):
 
 def test_perfetto_has_each_sample_with_its_thread_and_stack(recorded, tmp_path):
     texts, frames, stacks, threads = {}, {}, {}, {}
-    leaves, roots = Counter(), {}
+    leaves, roots = Counter(), defaultdict(set)
     for packet in Trace.FromString(exported(recorded, tmp_path, "run.pftrace")).packet:
         texts |= {text.iid: text.str.decode() for text in packet.interned_data.function_names}
         frames |= {
@@ -284,9 +285,10 @@ def test_perfetto_has_each_sample_with_its_thread_and_stack(recorded, tmp_path):
         if packet.HasField("perf_sample"):
             root, *_, leaf = stacks[packet.perf_sample.callstack_iid] * 2
             leaves[leaf] += 1
-            roots[threads[packet.perf_sample.tid]] = root
+            roots[threads[packet.perf_sample.tid]].add(root)
     assert leaves == approx(self_ms(recorded))
-    assert roots["Main thread"] == "start"
+    # A system call that is under way at Stop never logs its stack.
+    assert roots["Main thread"] - {"[no stack]"} == {"start"}
 
 
 def test_a_bundle_takes_its_names_to_a_machine_without_symbols(recorded, rig, tmp_path):

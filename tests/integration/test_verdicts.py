@@ -2,6 +2,7 @@
 
 import json
 import signal
+from datetime import datetime
 
 import pytest
 from junitparser import Error, Failure
@@ -12,6 +13,12 @@ from support.simulator import APP
 CPU = "ios.process.cpu"
 FRAME_TIME = "ios.frame.time"
 FRAMES = ("--only", "display,hitch", "--mode", "attach")
+
+
+def fault_s(simulator, report):
+    """When the phone's fault came. Its delay counts from the first stream, and not from Start."""
+    (fault,) = simulator.lines("fault")
+    return fault["time"] - datetime.fromisoformat(report["started_at"]).timestamp()
 
 
 def record_runs(daemon, tag, *options, count=3, app=APP):
@@ -68,12 +75,14 @@ def test_a_hitch_belongs_to_the_scene_that_it_happened_in(rig, gate, tmp_path):
 
 
 def test_an_animation_that_never_goes_on_is_told_and_can_be_budgeted(rig, gate):
-    _, daemon = rig("fault=stall:20000@2")
+    simulator, daemon = rig("fault=stall:20000@2")
     report = daemon.record(
         *FRAMES, "--duration", "6s", *gate(budget("ios.frame.broke_off", "max", max="1 s")), code=1
     )
     (broke_off,) = events(report, "animation-broke-off")
-    assert broke_off["duration_ms"] == pytest.approx(4000, abs=600)
+    assert broke_off["duration_ms"] == pytest.approx(
+        1000 * (6 - fault_s(simulator, report)), abs=600
+    )
     assert "no frame came for the last" in daemon.run("report", "last").stdout
 
 
@@ -135,12 +144,12 @@ def test_runs_that_did_not_finish_are_named_and_left_out(rig, gate, tmp_path):
 def test_a_verdict_says_how_long_it_measured_and_can_demand_a_least_time(
     rig, gate, tmp_path, leaving
 ):
-    _, daemon = rig(f"ios=16.4,speed=4,fault={leaving}@1.5")
+    simulator, daemon = rig(f"ios=16.4,speed=4,fault={leaving}@1.5")
     options = ("--only", "cpu", *gate(budget(max=100), budget(max=100, min_duration="3 s")))
     result = daemon.run("record", "--app", APP, *options, "--", "sleep", "4", code=4)
 
     report = daemon.json("report", "last")
-    assert report["measured_s"] == pytest.approx(1.5, abs=0.5)
+    assert report["measured_s"] == pytest.approx(fault_s(simulator, report), abs=0.5)
     assert kinds(tmp_path) == [None, (Error, "inconclusive")]
     for text in (result.stdout, *written(tmp_path)):
         assert f"Measured {report['measured_s']:.1f} of {report['duration_s']:.1f} s" in text

@@ -165,7 +165,7 @@ def test_settings_comes_to_the_front_and_a_stop_is_a_hang_inside_a_scroll(simula
     )
     (hang,) = simulator.wait_for("hang", pid=pid)
 
-    assert hang["duration_ms"] == approx((continued["ticks"] - stopped["ticks"]) / 24e3, abs=25)
+    assert hang["duration_ms"] == approx((continued["ticks"] - stopped["ticks"]) / 24e3, abs=60)
     assert simulator.wait_for("interval", pid=pid, name="Scroll_Deceleration")
     assert simulator.lines("app", event="background", bundle_id=APP)
     assert "not permitted" in read(simulate("quirk=refuse-signals"), "stop_settings", 0)

@@ -124,5 +124,6 @@ def test_py_ios_device_reads_the_launch(simulate, peers, phone):
 def test_pymobiledevice3_is_told_that_kperf_has_an_owner(simulate, peers):
     simulator = simulate("ios=16.4")
     assert "could not lock kperf" in peers.traces(simulator, "second_kperf_owner")
-    events = [line["event"] for line in simulator.wait_for("kperf", 3)]
-    assert events == ["acquired", "denied", "released"]
+    # It closes the connection without waiting for its stop, which may so be lost.
+    *events, last = (line["event"] for line in simulator.wait_for("kperf", 3))
+    assert events == ["acquired", "denied"] and last in ("released", "abandoned")

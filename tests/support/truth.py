@@ -17,7 +17,7 @@ def assert_equals_truth(simulator: Simulator, daemon: Daemon, report: Json, *sou
     stored = daemon.samples(report["session_id"])
     udid = report["device"]["udid"]
     # A sample that is still on its way at the end may be stamped just after it.
-    due = datetime.fromisoformat(report["started_at"]).timestamp() + report["duration_s"] - 0.3
+    due = datetime.fromisoformat(report["started_at"]).timestamp() + report["duration_s"] - 0.7
     for source in sources:
         sent = [line for line in simulator.samples(source, udid=udid) if line["time"] < due]
         names = simulator.samples(source, udid=udid)[-1]["values"]

@@ -10,6 +10,7 @@ import {
   expect,
   expectAccessible,
   expectNothingCutOff,
+  lane,
   openTab,
   saved,
   test,
@@ -19,7 +20,6 @@ import { APP, LIGHT } from "./support/rig";
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
 
-const lane = (page: Page, name: string) => page.locator(".timeline").getByRole("group", { name });
 const list = (page: Page, name: string) => page.getByRole("list", { name }).getByRole("listitem");
 
 test("what Start was asked for explains a death: live, in the report and in the file", async ({

@@ -29,7 +29,7 @@ test("the intent follows other clients, and Start records what is shown", async 
   await expect(sources).toContainText("held for you");
 
   // A change that the page has not heard of yet.
-  await page.route("**/GetIntent", () => undefined);
+  await new Promise((held) => void page.route("**/GetIntent", held));
   await rig.perfowl("intent", "--reset");
   await button(page, "Start recording").click();
   await expect(button(page, "Stop")).toBeVisible();

@@ -1,5 +1,6 @@
 // Getting to a phone: over Wi-Fi, and through its queue.
 
+import type { Page } from "@playwright/test";
 import {
   button,
   card,
@@ -67,13 +68,14 @@ test("a held phone has a queue, and the page says its place", async ({ page, rig
   await rig.perfowl("intent", "--screenshots", "off");
   const holding = await rig.record(...LIGHT);
   const other = await browser.newPage();
+  const place = (of: Page) => of.getByRole("group", { name: "Preparation" }).getByRole("status");
   for (const [index, waiter] of [other, page].entries()) {
     await waiter.goto(`${rig.address}#/?app=${APP}`);
     await button(waiter, "Start when it is free").click();
-    await expect(waiter.getByRole("status")).toContainText(`at place ${index + 1} in its queue`);
+    await expect(place(waiter)).toContainText(`at place ${index + 1} in its queue`);
   }
   await button(other, "Leave the queue").click();
-  await expect(page.getByRole("status")).toContainText("at place 1 in its queue");
+  await expect(place(page)).toContainText("at place 1 in its queue");
   await other.close();
 
   // What is changed during the wait is what is recorded.

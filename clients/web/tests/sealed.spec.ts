@@ -313,9 +313,9 @@ test("compare two runs, aligned by scene", async ({ page }) => {
   const cpu = track(page, "ios.process.cpu").locator(".legend-value");
   await page.getByLabel("Scene").selectOption({ index: 1 });
   const [span] = base.scenes[0]!.spans;
-  await expect
-    .poll(async () => (await viewOf(page)).to)
-    .toBeCloseTo(span!.end_s - span!.start_s, 3);
+  const spans = [base, slow].map(({ scenes }) => scenes[0]!.spans[0]!);
+  const longest = Math.max(...spans.map(({ start_s, end_s }) => end_s - start_s));
+  await expect.poll(async () => (await viewOf(page)).to).toBeCloseTo(longest, 3);
   await pointAt(page, "ios.process.cpu", 1.5);
   await expect(cpu).toHaveText(["60%", "30%"]);
   await expectAccessible(page);

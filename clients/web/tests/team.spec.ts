@@ -10,6 +10,7 @@ import {
   expect,
   expectAccessible,
   goToFragment,
+  lane,
   reading,
   test,
 } from "./support/fixtures";
@@ -29,8 +30,10 @@ test("a watcher is told whose recording it is, and is asked first", async ({
 
   await test.step("the owner's presses act once, and a refused name is kept", async () => {
     await doubleClick(button(page, "Mark"));
+    await expect(lane(page, "Scenes").getByTitle("Marker 1")).toHaveCount(1);
     for (let repeat = 0; repeat < 4; repeat++) await page.keyboard.down("m");
     await page.keyboard.up("m");
+    await expect(lane(page, "Scenes").getByTitle("Marker 2")).toHaveCount(1);
     const name = page.getByLabel("Marker's name");
     await name.fill("x".repeat(300));
     await name.press("Enter");

@@ -30,6 +30,8 @@ export const test = base.extend<{ rig: Rig }>({
 
 export const button = (scope: Page | Locator, name: string | RegExp) =>
   scope.getByRole("button", { name, exact: true });
+export const lane = (page: Page, name: string) =>
+  page.locator(".timeline").getByRole("group", { name });
 export const card = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
 export const track = (page: Page, id: string) => page.locator(`[data-track="${id}"]`);
 export const plot = (page: Page) => page.getByRole("slider", { name: "Timeline cursor" });
