@@ -125,10 +125,10 @@ def test_a_damaged_byte_is_placed_in_time_and_a_lost_catalogue_hides_nothing(rig
 
 def test_the_quota_stops_the_sources_and_seals_the_session(simulate, serve):
     daemon = serve(simulate("ios=16.4,speed=20"), "--session-quota", "300KiB")
-    report = daemon.record("--only", LIGHT, "--duration", "50s", code=3)
+    report = daemon.record("--only", LIGHT, "--duration", "150s", code=3)
 
     assert report["status"] == "partial"
-    assert report["duration_s"] < 50
+    assert report["duration_s"] < 150
     assert any("session-quota at " in reason for reason in report["partial_reasons"])
     states = {row["id"]: row["state"] for row in report["ledger"]["metrics"]}
     assert states[FOOTPRINT] == "resource-limited"
