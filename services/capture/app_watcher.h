@@ -60,7 +60,8 @@ class AppWatcher {
 
  private:
   ChannelHandlers Handlers();
-  // Does so if the app's process may be of a new build, which before iOS 17 only a list shows.
+  // Before iOS 17 only a list shows that a process is of a new build. Makes one due if the app's
+  // may be, and returns whether it did.
   bool MakeListDue();
   // Applies the notifications that have come to `target`. Returns whether any was about the app.
   bool ReadPushes(Target& target) REQUIRES(asking_);

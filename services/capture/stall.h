@@ -17,8 +17,8 @@ struct MadeStall {
   Duration margin{};  // The longer time that a signal's answer took.
 };
 
-// Stops the process of Settings for `length`. If it cannot be
-// resumed now, it is when the phone's changes are next undone.
+// Stops the process of Settings for `length`. If it cannot be resumed now, it is when the phone's
+// changes are next undone.
 absl::StatusOr<MadeStall> StallSettings(PhoneSlot& slot, Duration length,
                                         const SessionStopwatch& stopwatch);
 
