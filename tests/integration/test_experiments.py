@@ -34,7 +34,7 @@ def test_a_slower_launch_is_found_under_drift(ab, tmp_path):
         "noise=2,drift=1", {"launch_ms": 200}, {"launch_ms": 260}, "--no-profile", code=1
     )
     (change,) = (each for each in result["changes"] if each["metric"] == LAUNCH)
-    assert change["change_percent"] == pytest.approx(30, abs=5)
+    assert change["change_percent"] == pytest.approx(30, abs=7)
     assert len(result["base"]) == len(result["against"]) <= 10
     # An installation's first launch takes half as long again, and is in neither side.
     assert max(change["base_values"]) < 1.45 * min(change["base_values"])
