@@ -39,15 +39,23 @@ Sample CountBig(const Sample& second, TimeRange, Items items) {
 }
 
 // The delays' time over the animation's, times `kScale`. The rest of the second's animation is
-// taken to be spread evenly.
+// taken to be spread evenly, as far as it fits between the delays, of which one may have begun in
+// an earlier second.
 template <int kScale>
 Sample Ratio(const Sample& second, TimeRange part, Items items) {
-  const double delayed_s = Sum(items) / 1000;
-  const double smooth_s = std::max(0.0, second.span_s * (1 - second.value / kScale));
-  const double share = ToSeconds(part.length()) /
-                       ToSeconds(second.time - floor<std::chrono::seconds>(second.time - 1ns));
+  const TimeRange whole{floor<std::chrono::seconds>(second.time - 1ns), second.time};
+  if (part == whole) return second;
+  double delayed_s = 0;
+  double room_s = ToSeconds(part.length());
+  for (const Sample& delay : items) {
+    if (delay.time >= part.from) delayed_s += delay.value / 1000;
+    const SessionTime end = std::min(part.to, delay.time + FromSeconds(delay.value / 1000));
+    room_s -= std::max(0.0, ToSeconds(end - std::max(part.from, delay.time)));
+  }
+  const double smooth_s = std::max(0.0, second.span_s * (1 - second.value / kScale)) *
+                          ToSeconds(part.length()) / ToSeconds(whole.length());
   Sample cut = second;
-  cut.span_s = std::max(static_cast<float>(delayed_s + smooth_s * share), 1e-9F);
+  cut.span_s = std::max(static_cast<float>(delayed_s + std::clamp(room_s, 0.0, smooth_s)), 1e-9F);
   return With(cut, kScale * delayed_s / cut.span_s);
 }
 
@@ -80,10 +88,10 @@ const Recount kJitter{.frames = &metrics::kFrameTime, .reach = kRecent, .of = Of
 const Recount kLowFps{.frames = &metrics::kFrameTime, .reach = kRecent, .of = OfRecent<LowFps>};
 const Recount kJanks{.table = &tables::kJanks, .of = Count};
 const Recount kBigJanks{.table = &tables::kJanks, .of = CountBig};
-const Recount kStutter{.table = &tables::kJanks, .of = Ratio<100>};
+const Recount kStutter{.table = &tables::kJanks, .reach = kRecent, .of = Ratio<100>};
 const Recount kHitches{.table = &tables::kHitches, .of = Count};
 const Recount kHitchTime{.table = &tables::kHitches, .of = Total};
-const Recount kHitchRatio{.table = &tables::kHitches, .of = Ratio<1000>};
+const Recount kHitchRatio{.table = &tables::kHitches, .reach = kRecent, .of = Ratio<1000>};
 const Recount kLongestHitch{.table = &tables::kHitches, .of = Longest};
 const Recount kCommitStalls{.table = &tables::kCommitStalls, .of = Total};
 

@@ -305,6 +305,26 @@ TEST_CASE("A stall is its own scene's, with one figure in the report, a selectio
   }
 }
 
+TEST_CASE("A short scene's hitch is not spread over more animation than the scene had") {
+  for (const uint64_t seed : Seeds(20)) {
+    sim::Dice dice(seed);
+    Runs runs;
+    RunScript script = AnyPhone(dice);
+    const Duration at = Between(dice, 2s, 3s);
+    script.stalls = {{at, 150}};
+    script.markers = {{at - 100ms, "push"}, {at + 300ms, "after"}};
+    const std::string id = runs.Play(script);
+    const auto figure = [&](const char* metric, const char* stat) {
+      return runs.Check(id, Budget(metric, stat, "max = 0", "push")).results(0).value();
+    };
+    const double true_ratio = figure("ios.hitch.time", "total") / 0.4;
+    CAPTURE(seed, script.ios, true_ratio);
+    REQUIRE(true_ratio > 300);
+    CHECK(figure("ios.hitch.ratio", "mean") >= 0.99 * true_ratio);
+    CHECK(figure("ios.hitch.ratio", "mean") <= 1.15 * true_ratio);
+  }
+}
+
 TEST_CASE("A leak fails a budget on the slope, and a spike does not") {
   const std::string budget = Budget("ios.process.memory.footprint", "slope", "max = '20 MB/min'");
   Runs runs;

@@ -26,7 +26,7 @@ export interface Recount {
   readonly from: string;
   /** How many nanoseconds before a second its value can look. */
   readonly reach?: number;
-  readonly of: (second: Sample, part: Stretch, items: readonly number[]) => Sample;
+  readonly of: (second: Sample, part: Stretch, items: Items) => Sample;
 }
 
 export interface Cutting {
@@ -54,9 +54,10 @@ function stretchOf(sample: Sample, { kind, recount }: Cutting): Stretch {
   return span > 0 ? { from: Math.max(time - span, 0), to: time } : moment(time);
 }
 
-function itemsIn({ times, values }: Items, from: number, to: number): number[] {
+function itemsIn({ times, values }: Items, from: number, to: number): Items {
   const indexOf = (time: number) => firstIndex(times.length, (index) => times[index]! >= time);
-  return values.slice(indexOf(from), indexOf(to));
+  const [first, end] = [indexOf(from), indexOf(to)];
+  return { times: times.slice(first, end), values: values.slice(first, end) };
 }
 
 /** Of the ranges that share a sample, it is `counted` in the one that holds its end. */

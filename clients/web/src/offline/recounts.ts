@@ -3,7 +3,7 @@
 import { Quality } from "@api/metric";
 import { FPS, FRAME_TIME, HITCH_COUNT, HITCH_RATIO } from "../data/catalog";
 import { startOfSecond, type Recount } from "./ranges";
-import { NS_PER_S, type Sample } from "./samples";
+import { NS_PER_S, toNs, type Sample } from "./samples";
 
 const LEAST_BIG_JANK_MS = 125;
 /** P95, jitter and the 1% low are of the last 120 frames of the last 8 s, if there are five. */
@@ -17,24 +17,34 @@ const noFrame = (second: Sample) => ({ ...second, quality: Quality.NO_NEW_FRAME 
 
 const ofDelays = (from: string, figure: (delays: Values) => number): Recount => ({
   from,
-  of: (second, _, delays) => ({ ...second, value: figure(delays) }),
+  of: (second, _, { values }) => ({ ...second, value: figure(values) }),
 });
 
-/** The delays' time over the animation's. The rest of the second's animation is spread evenly. */
+/**
+ * The delays' time over the animation's. The rest of the second's animation is spread evenly, as far
+ * as it fits between the delays, of which one may have begun in an earlier second.
+ */
 const ratio = (from: string, scale: number): Recount => ({
   from,
-  of: (second, part, delays) => {
-    const delayedS = sumOf(delays) / 1000;
-    const smoothS = Math.max(0, second.span * (1 - second.value / scale));
+  reach: RECENT.reach,
+  of: (second, part, { times, values }) => {
     const share = (part.to - part.from) / (second.time - startOfSecond(second));
-    const span = Math.max(delayedS + smoothS * share, 1e-9);
+    if (share === 1) return second;
+    const delayedS = sumOf(values.filter((_, index) => times[index]! >= part.from)) / 1000;
+    const overlaps = times.map((time, index) => {
+      const end = Math.min(part.to, time + toNs(values[index]! / 1000));
+      return Math.max(0, end - Math.max(part.from, time));
+    });
+    const roomS = Math.max(0, part.to - part.from - sumOf(overlaps)) / NS_PER_S;
+    const smoothS = Math.max(0, second.span * (1 - second.value / scale)) * share;
+    const span = Math.max(delayedS + Math.min(roomS, smoothS), 1e-9);
     return { ...second, span, value: (scale * delayedS) / span };
   },
 });
 
 const fps: Recount = {
   from: FRAME_TIME,
-  of: (second, part, frames) => {
+  of: (second, part, { values: frames }) => {
     if (frames.length === 0) return second.value === 0 ? second : noFrame(second);
     // A part's edges cut two frames, so it is timed by its frames unless some of it was idle.
     const framedS = sumOf(frames) / 1000;
@@ -47,7 +57,7 @@ const fps: Recount = {
 const ofRecent = (figure: (sorted: Values) => number): Recount => ({
   from: FRAME_TIME,
   reach: RECENT.reach,
-  of: (second, _, frames) =>
+  of: (second, _, { values: frames }) =>
     frames.length < RECENT.least
       ? noFrame(second)
       : { ...second, value: figure(frames.slice(-RECENT.most).sort((a, b) => a - b)) },
