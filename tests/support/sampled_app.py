@@ -51,4 +51,6 @@ def true_self_ms(simulator: Simulator, processes: int = 1) -> Counter[str]:
 
 
 def shares(times: dict[str, float]) -> dict[str, float]:
-    return {model_name(name): 100 * ms / sum(times.values()) for name, ms in times.items() if ms}
+    """In percent. A system call that is under way at the end leaves a few samples with no stack."""
+    kept = {name: ms for name, ms in times.items() if ms > (5 if name == "[no stack]" else 0)}
+    return {model_name(name): 100 * ms / sum(kept.values()) for name, ms in kept.items()}
