@@ -83,7 +83,7 @@ inline constexpr MetricRow kJank = kOfAnyFrames.As(MetricKind::kCount).Named(
 inline constexpr MetricRow kBigJank = kOfAnyFrames.As(MetricKind::kCount).Named(
     "ios.frame.big_jank", "BigJank", "count",
     "those Janks that are over 125 ms").CutBy(recounts::kBigJanks);
-inline constexpr MetricRow kStutter = kOfAnyFrames.As(MetricKind::kRatio).Named(
+inline constexpr MetricRow kStutter = kOfAnyFrames.As(MetricKind::kRatio).Version(3).Named(
     "ios.frame.stutter", "Stutter", "%",
     "the time of Janks / the time of all frames").CutBy(recounts::kStutter);
 inline constexpr MetricRow kBrokeOff = kOfAnyFrames.As(MetricKind::kLevel).Version(1).Named(
@@ -99,7 +99,7 @@ inline constexpr MetricRow kHitchCount = kOfHitches.CutBy(recounts::kHitches).Na
     " late commits and display stalls");
 inline constexpr MetricRow kHitchTime = kOfHitches.CutBy(recounts::kHitchTime).Named(
     "ios.hitch.time", "Hitch time", "ms", "the length of the hitches that began in the second");
-inline constexpr MetricRow kHitchRatio = kOfHitches.CutBy(recounts::kHitchRatio).Named(
+inline constexpr MetricRow kHitchRatio = kOfHitches.CutBy(recounts::kHitchRatio).Version(3).Named(
     "ios.hitch.ratio", "Hitch ratio", "ms/s",
     "hitch time / seconds of animation, which is the sum of the judged intervals")
     .As(MetricKind::kRatio);
